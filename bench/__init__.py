@@ -1,0 +1,1 @@
+"""The command line, protocol schema, tasks, runner, cache and tracking."""

@@ -1,0 +1,1 @@
+"""The work behind each `bench` command, imported only when it runs."""

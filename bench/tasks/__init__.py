@@ -1,0 +1,1 @@
+"""Tasks: each owns its prediction type and its scoring."""

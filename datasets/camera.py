@@ -1,0 +1,52 @@
+"""The pinhole camera: OpenCV axes (x right, y down, z forward), pixel centres at +0.5."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    world_to_camera: np.ndarray
+    """(4, 4), rigid."""
+    intrinsics: np.ndarray
+    """(3, 3), in pixels, without skew."""
+    width: int
+    height: int
+
+    def __post_init__(self) -> None:
+        for name, shape in (("world_to_camera", (4, 4)), ("intrinsics", (3, 3))):
+            matrix = np.array(getattr(self, name), np.float64)
+            if matrix.shape != shape or not np.isfinite(matrix).all():
+                raise ValueError(f"{name} must be a finite {shape[0]} x {shape[1]} matrix, not {matrix.tolist()}")
+            object.__setattr__(self, name, matrix)
+        for name in ("width", "height"):
+            object.__setattr__(self, name, int(getattr(self, name)))
+        if min(self.width, self.height, self.intrinsics[0, 0], self.intrinsics[1, 1]) <= 0:
+            raise ValueError("a camera's width, height and focal lengths must be positive")
+
+    @property
+    def centre(self) -> np.ndarray:
+        """The camera's position in the world."""
+        return -self.world_to_camera[:3, :3].T @ self.world_to_camera[:3, 3]
+
+    def resized(self, width: int, height: int) -> "Camera":
+        """The same view at another resolution. Each axis scales alone, as halved odd sizes round."""
+        stretch = np.diag([width / self.width, height / self.height, 1.0])
+        return Camera(self.world_to_camera, stretch @ self.intrinsics, width, height)
+
+    def downscaled(self, factor: float) -> "Camera":
+        return self.resized(max(1, round(self.width / factor)), max(1, round(self.height / factor)))
+
+    def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Image positions (N, 2) and z-depths (N,) of world points. `floor` of a position is its pixel."""
+        matrix = self.intrinsics @ self.world_to_camera[:3]
+        image = points @ matrix[:, :3].T + matrix[:, 3]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return image[:, :2] / image[:, 2:], image[:, 2]
+
+    def rays(self) -> np.ndarray:
+        """World directions (H, W, 3) through the pixel centres, scaled so that z-depth x ray is the offset."""
+        across, down, origin = (self.world_to_camera[:3, :3].T @ np.linalg.inv(self.intrinsics)).T
+        u, v = np.arange(self.width) + 0.5, np.arange(self.height) + 0.5
+        return u[None, :, None] * across + (v[:, None, None] * down + origin)

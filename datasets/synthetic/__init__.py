@@ -1,0 +1,1 @@
+"""Seeded generators of simulated scenes, written in the real datasets' layouts."""

@@ -1,0 +1,1 @@
+"""Detectors, segmenters, encoders and vision-language models."""

@@ -1,0 +1,1 @@
+"""Projection and compositing of Gaussians."""

@@ -1,0 +1,1 @@
+"""Result tables to LaTeX, Markdown, HTML and plots."""
