@@ -1,12 +1,13 @@
 """Posed photos. These types hold paths and cameras, and read pixels on demand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from .camera import Camera
+from .errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,23 +45,72 @@ class Frame:
 
     def image(self) -> np.ndarray:
         """(H, W, 3) uint8 RGB, over white where the photo is transparent."""
-        raise NotImplementedError
+        from .formats.pictures import read_photo
+        from .resampling import photo_size_needed, resample_photo
+
+        photo = read_photo(self.photo, self._proportions, photo_size_needed(self.lens, self.camera))
+        return resample_photo(photo, self.lens, self.camera)
 
     def silhouette(self) -> np.ndarray | None:
         """(H, W) bool: where the photo's alpha is above 0. None if it has no alpha."""
-        raise NotImplementedError
+        from .formats.pictures import read_alpha
+
+        alpha = read_alpha(self.photo)
+        return None if alpha is None else self._resample(self.photo, alpha > 0)
 
     def valid(self) -> np.ndarray | None:
         """(H, W) bool: the pixels to use. None if that is all of them."""
-        raise NotImplementedError
+        from .formats.pictures import read_mask
+        from .resampling import coverage
+
+        if self.valid_mask is None:
+            return None if self.lens is None else coverage(self.lens, self.camera)
+        valid = self._resample(self.valid_mask, read_mask(self.valid_mask))
+        return None if valid.all() else valid
 
     def depth(self) -> np.ndarray | None:
         """(H, W) float32 z-depth, 0 where unknown. None without a depth file."""
-        raise NotImplementedError
+        from .formats.pictures import read_depth_values
+
+        if (file := self.depth_file) is None:
+            return None
+        depth = self._resample(file.path, read_depth_values(file.path)).astype(np.float32)
+        depth[~(np.isfinite(depth) & (depth > 0))] = 0
+        depth *= file.metres_per_unit
+        if file.along_ray:
+            (fx, _, cx), (_, fy, cy) = self.camera.intrinsics[:2]
+            x, y = (np.arange(self.camera.width) + 0.5 - cx) / fx, (np.arange(self.camera.height) + 0.5 - cy) / fy
+            depth /= np.sqrt(1 + x**2 + y[:, None] ** 2)
+        return depth
 
     def read_labels(self, path: Path) -> np.ndarray:
         """(H, W) unchanged values of a label image drawn on the photo as it lies on disk, at any resolution."""
-        raise NotImplementedError
+        from .formats.pictures import read_values
+
+        values = read_values(path)
+        if values.dtype.kind == "f":
+            raise InputError(f"{path}: holds fractions, and labels are whole numbers; use a grey or palette PNG")
+        return self._resample(path, values)
+
+    def resized(self, width: int, height: int) -> "Frame":
+        """The same frame, returning its pictures at another resolution of the same aspect ratio."""
+        return replace(self, camera=self.camera.resized(width, height))
+
+    def downscaled(self, factor: float) -> "Frame":
+        return replace(self, camera=self.camera.downscaled(factor))
+
+    @property
+    def _proportions(self) -> tuple[int, int]:
+        """A size with the aspect ratio that the files on disk must have."""
+        source = self.lens or self.camera
+        return source.width, source.height
+
+    def _resample(self, path: Path, values: np.ndarray) -> np.ndarray:
+        from .formats.pictures import check_aspect
+        from .resampling import resample_values
+
+        check_aspect(path, (values.shape[1], values.shape[0]), self._proportions)
+        return resample_values(values, self.lens, self.camera)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +120,27 @@ class Capture:
     """A sparse or dense cloud in the cameras' frame: a COLMAP `points3D` file or a PLY."""
     missing: tuple[str, ...] = ()
     """The names of posed frames whose photo is not on disk."""
+    points_to_world: np.ndarray | None = None
+    """(4, 4) from the frame of `points_file` to the cameras', where they differ."""
 
     @property
     def cameras(self) -> list[Camera]:
         return [frame.camera for frame in self.frames]
 
     def points(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Positions (N, 3) and uint8 colours (N, 3) of `points_file`."""
-        raise NotImplementedError
+        """Positions (N, 3) and uint8 colours (N, 3) of `points_file`. None if there are no points."""
+        from .formats.colmap import read_colmap_points
+        from .formats.ply import read_ply_points
+
+        if self.points_file is None:
+            return None
+        read = read_ply_points if self.points_file.suffix.lower() == ".ply" else read_colmap_points
+        positions, colours = read(self.points_file)
+        finite = np.isfinite(positions).all(1)
+        positions, colours = positions[finite], colours[finite]
+        if self.points_to_world is not None:
+            positions = positions @ self.points_to_world[:3, :3].T + self.points_to_world[:3, 3]
+        return (positions, colours) if len(positions) else None
+
+    def downscaled(self, factor: float) -> "Capture":
+        return replace(self, frames=tuple(frame.downscaled(factor) for frame in self.frames))
