@@ -35,9 +35,9 @@ def locate_splat(
 ) -> SplatFile:
     """A splat with its header checked. nerfstudio's normalisation is undone first, then `transform` is applied."""
     from .formats.similarity import read_dataparser, read_similarity, similarity
-    from .formats.splat_formats import find_splat, splat_format
+    from .formats.splat_formats import splat_format
 
-    path = find_splat(Path(os.path.abspath(path)))
+    path = Path(os.path.abspath(path))
     splat_format(path)
     if dataparser is None and (beside := path.with_name(DATAPARSER_FILE)).is_file():
         from .formats.splat_ply import is_in_world_frame

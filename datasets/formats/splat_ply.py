@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
-from plyfile import PlyData, PlyElement
+from plyfile import PlyData, PlyElement, PlyListProperty
 
 from ..errors import InputError
-from ..gaussians import SH_CONSTANT, Gaussians
+from ..gaussians import Gaussians
 from ..threads import thread_map
 from ..workspace import atomic
 from .ply import read_ply, scalar_fields, unit_colours
-from .stored_splat import activate
+from .stored_splat import activate, sh_of_colours
 from .text import read_start
 
 _MEANS = ["x", "y", "z"]
@@ -56,8 +56,9 @@ def is_in_world_frame(path: Path) -> bool:
     return IN_WORLD_FRAME.encode() in read_start(path, 4096)
 
 
-def _gather(rows: np.ndarray, groups: list[list[str]]) -> list[np.ndarray]:
+def gather(element: PlyElement, groups: list[list[str]]) -> list[np.ndarray]:
     """A float32 matrix for each group of fields, in one pass over the file in blocks that stay in the cache."""
+    rows = np.asarray(element.data)[[p.name for p in element.properties if not isinstance(p, PlyListProperty)]]
     outputs = [np.empty((len(rows), len(group)), np.float32) for group in groups]
     names = list(rows.dtype.names or ())
     columns = [np.array([names.index(field) for field in group], np.intp) for group in groups]
@@ -79,14 +80,15 @@ def read_splat_ply(path: Path) -> Gaussians:
     ply = read_ply(path)
     check_splat_ply(path, ply)
     fields = scalar_fields(ply)
-    rows = np.asarray(ply["vertex"].data)[fields]
+    rows = ply["vertex"].data
     colour_fields = sh_fields(count_rest_fields(path, fields)) if "f_dc_0" in fields else []
     scale_fields = [field for field in _SCALES if field in fields]
-    means, quats, log_scales, logits, sh = _gather(rows, [_MEANS, _QUATS, scale_fields, ["opacity"], colour_fields])
+    groups = [_MEANS, _QUATS, scale_fields, ["opacity"], colour_fields]
+    means, quats, log_scales, logits, sh = gather(ply["vertex"], groups)
     if colour_fields:
         sh = sh.reshape(len(rows), len(colour_fields) // 3, 3)
     elif {"red", "green", "blue"} <= set(fields):
-        sh = (unit_colours(rows)[:, None] - 0.5) / SH_CONSTANT
+        sh = sh_of_colours(unit_colours(rows))
     else:
         sh = None
     return activate(means, quats, log_scales, logits[:, 0], sh)

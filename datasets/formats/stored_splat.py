@@ -2,12 +2,27 @@
 
 import numpy as np
 
-from ..gaussians import Gaussians
+from ..gaussians import SH_CONSTANT, Gaussians
 
+MAX_GAUSSIANS = 200_000_000
+"""For compressed files, whose size says little about their count."""
 FLAT_SCALE = 1e-6
 """The thickness given to the discs of 2DGS."""
 _LARGEST = 1e15
 """Past this a value's square leaves float32, so it is as harmful as infinity."""
+
+
+def sh_of_colours(colours: np.ndarray) -> np.ndarray:
+    """(N, 1, 3) coefficients of RGB in [0, 1]."""
+    return (colours[:, None] - 0.5) / SH_CONSTANT
+
+
+def restore_largest(others: np.ndarray, largest: np.ndarray) -> np.ndarray:
+    """Unit quaternions from three components (N, 3), and the index (N,) of the positive one that was left out."""
+    a, b, c = np.ascontiguousarray(others.T)
+    left_out = np.sqrt(np.maximum(1 - a * a - b * b - c * c, 0))
+    choices = [(left_out, a, a, a), (a, left_out, b, b), (b, b, left_out, c), (c, c, c, left_out)]
+    return np.stack([np.choose(largest.astype(np.uint8), column) for column in choices], 1)
 
 
 def _broken_rows(array: np.ndarray) -> np.ndarray | bool:

@@ -40,7 +40,7 @@ def _readings(text: str) -> dict[str, float]:
 
 
 def parse_number(text: str, where: str, decimal_mark: str | None = ".") -> float:
-    """A finite number. `decimal_mark` settles 1.234 or 1,234 where it is the mark in the text; else they are refused."""
+    """A finite number. Such as 1.234 or 1,234 is refused unless its mark is `decimal_mark`."""
     readings = _readings(text)
     values = set(readings.values())
     if len(values) > 1:
@@ -151,9 +151,8 @@ def read_table(path: Path, columns: Columns, optional: Columns = ()) -> list[Row
         for record in reader:
             cells = [cell.strip() for cell in record]
             last_line = above + reader.line_num
-            if (last_line > line or last_line == len(lines)) and "".join(lines[line - 1 : last_line]).count('"') % 2:
-                if "\n" in record[-1]:
-                    raise InputError(f"{path}, line {line}: a quotation mark is never closed")
+            if any("\n" in cell for cell in record) and "".join(lines[line - 1 : last_line]).count('"') % 2:
+                raise InputError(f"{path}, line {line}: a quotation mark is never closed")
             if any(cells[width:]):
                 hint = "; a decimal comma or a comma in a name needs quotes around it" if separator == "," else ""
                 raise InputError(f"{path}, line {line}: more cells than the header's {width}{hint}")
