@@ -59,7 +59,7 @@ def accumulate_evidence(
     shape = len(gaussians), len(class_ids)
     evidence = Evidence(np.zeros(shape, np.float32), np.zeros(shape, np.float32), np.zeros(len(class_ids), np.int64))
     ballots = _ballots(views, class_ids, all_views_vote, evidence.views)
-    if device_for(rules, device) == "cuda":
+    if device_for(rules, device) == "cuda" and len(gaussians):
         from .cuda import add_evidence
 
         add_evidence(gaussians, ballots, evidence)

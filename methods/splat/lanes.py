@@ -152,6 +152,11 @@ def sqrt(builder: Any, values: Any) -> Any:
 
 
 @_primitive(_lanes, _lanes)
+def magnitude(builder: Any, values: Any) -> Any:
+    return _call(builder, f"llvm.fabs.v{WIDTH}f32", _FLOATS, values)
+
+
+@_primitive(_lanes, _lanes)
 def exp2(builder: Any, power: Any) -> Any:
     """2 ** power within 4e-6, for powers from -125 to 125."""
     rounder = _FLOATS([1.5 * 2**23] * WIDTH)  # Adding it leaves the nearest integer in the low bits.
