@@ -61,10 +61,13 @@ class DetrSam(Detector):
     def _boxes(self, image: np.ndarray) -> list[tuple[int, float, np.ndarray]]:
         """Each detection's class id, score and x0, y0, x1, y1 in pixels."""
         model, processor = hub.pretrained(self.detr, "AutoModelForObjectDetection")
+        import torch
+
         from .inference import inference
 
         height, width = image.shape[:2]
         inputs = processor(images=image.copy(), input_data_format="channels_last", return_tensors="pt")
+        inputs["pixel_values"] = inputs["pixel_values"].contiguous(memory_format=torch.channels_last)
         with inference():
             outputs = model(**inputs.to(model.device))
             (found,) = processor.post_process_object_detection(outputs, threshold=0, target_sizes=[(height, width)])

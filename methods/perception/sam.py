@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 
 Precision = Literal["float32", "bfloat16"]
 
-_ONLY_MASK = 0
-_MIDDLE_MASK = 2  # Outputs 1 to 3 answer an ambiguous prompt: a subpart, a part and the whole.
+# The decoder's outputs 1 to 3 read a prompt at three scales. Output 0 leaves more holes in objects of many colours.
+_THREE_MASKS = slice(1, 4)
+_MIDDLE_MASK = slice(2, 3)
 
 
 def sam_identity(source: str | Path) -> str | Path:
@@ -45,8 +46,8 @@ class SamImage:
             self.embedding = encode(self._sam.image_encoder, self._sam.preprocess(pixels))
 
     def box_masks(self, boxes: np.ndarray) -> Iterator[np.ndarray]:
-        """An (H, W) bool mask for each row x0, y0, x1, y1."""
-        for logits, _ in self._decode(boxes.reshape(-1, 2, 2), _ONLY_MASK):
+        """For each row x0, y0, x1, y1: the one of SAM's three masks that it rates highest, as (H, W) bool."""
+        for logits, _ in self._decode(boxes.reshape(-1, 2, 2), _THREE_MASKS):
             yield self.enlarge(logits) > 0
 
     def point_logits(self, points: np.ndarray) -> "Iterator[tuple[Tensor, float]]":
@@ -57,7 +58,7 @@ class SamImage:
         """Coarse logits at the image's size."""
         return self._sam.postprocess_masks(logits[None, None], self._resized_shape, self._shape)[0, 0].cpu().numpy()
 
-    def _decode(self, corners: np.ndarray, output: int) -> "Iterator[tuple[Tensor, float]]":
+    def _decode(self, corners: np.ndarray, among: slice) -> "Iterator[tuple[Tensor, float]]":
         """Prompts are (N, 1, 2) points or (N, 2, 2) boxes."""
         import torch
 
@@ -71,5 +72,5 @@ class SamImage:
                     prompts, _ = self._sam.prompt_encoder((batch, torch.ones_like(batch[..., 0])), None, None)
                 else:
                     prompts, _ = self._sam.prompt_encoder(None, batch.flatten(1), None)
-                logits, ious = decode(self._sam, self.embedding, prompts, output)
+                logits, ious = decode(self._sam, self.embedding, prompts, among)
             yield from zip(logits, ious.tolist(), strict=True)

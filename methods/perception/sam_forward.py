@@ -69,8 +69,8 @@ def _globally(attention: Any, qkv: Tensor) -> Tensor:
     return attended.view(1, side, side, -1)
 
 
-def decode(sam: Any, embedding: Tensor, prompts: Tensor, output: int) -> tuple[Tensor, Tensor]:
-    """One of the decoder's four outputs for each embedded prompt: (B, 4G, 4G) logits and (B,) predicted IoU."""
+def decode(sam: Any, embedding: Tensor, prompts: Tensor, among: slice) -> tuple[Tensor, Tensor]:
+    """For each embedded prompt, the best `among` the decoder's four outputs: (B, 4G, 4G) logits, (B,) predicted IoU."""
     decoder, count, grid = sam.mask_decoder, len(prompts), embedding.shape[-1]
     outputs = torch.cat([decoder.iou_token.weight, decoder.mask_tokens.weight]).expand(count, -1, -1)
     image = embedding + sam.prompt_encoder.no_mask_embed.weight.view(1, -1, 1, 1)
@@ -83,9 +83,11 @@ def decode(sam: Any, embedding: Tensor, prompts: Tensor, output: int) -> tuple[T
     first, norm, _, second, _ = decoder.output_upscaling
     cells = functional.layer_norm(_split_in_four(first, cells), norm.weight.shape, norm.weight, norm.bias, norm.eps)
     cells = functional.gelu(_split_in_four(second, functional.gelu(cells)))
-    weights = decoder.output_hypernetworks_mlps[output](tokens[:, 1 + output])
+    ious, best = decoder.iou_prediction_head(tokens[:, 0])[:, among].max(1)
+    weights = torch.stack([head(tokens[:, 1 + n]) for n, head in enumerate(decoder.output_hypernetworks_mlps)], 1)
+    weights = weights[:, among][range(count), best]
     logits = (cells @ weights[..., None]).view(count, grid, grid, 2, 2, 2, 2).permute(0, 1, 3, 5, 2, 4, 6)
-    return logits.reshape(count, 4 * grid, 4 * grid), decoder.iou_prediction_head(tokens[:, 0])[:, output]
+    return logits.reshape(count, 4 * grid, 4 * grid), ious
 
 
 def _split_in_four(convolution: Any, cells: Tensor) -> Tensor:
