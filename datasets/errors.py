@@ -1,4 +1,4 @@
-"""The one error that users are meant to read."""
+"""The errors that users are meant to read."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(Exception):
     """Bad input. The message names the file and the cause, and is shown without a traceback."""
+
+
+class SceneFailure(InputError):
+    """A fault of one method on one scene, such as a missing prediction. It is recorded, and the run goes on."""
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
@@ -24,6 +24,10 @@ class Options(BaseModel):
             if key not in cls.model_fields:
                 raise ValueError(unknown_name("key", str(key), cls.model_fields))
         return given
+
+    def revised(self, **changes: Any) -> Self:
+        """A validated copy with some fields changed."""
+        return self.model_validate({name: getattr(self, name) for name in self.model_fields_set} | changes)
 
 
 def _locate(path: Path, info: ValidationInfo) -> Path:

@@ -70,6 +70,8 @@ class Method(Options, Generic[SceneT, PreparedT, PredictionT]):
     """Raise it when the predictions change."""
     tunable: ClassVar[tuple[str, ...]] = ()
     """The fields that only `predict` reads. Sweeping them repeats no `prepare`."""
+    replaced_by_oracle: ClassVar[tuple[str, ...]] = ()
+    """The fields that its oracle rungs ignore."""
     citation: ClassVar[str | None] = None
     """A key of `protocols/references.bib`."""
 
@@ -96,12 +98,16 @@ class Method(Options, Generic[SceneT, PreparedT, PredictionT]):
         """
         return self
 
+    def tie_order(self) -> tuple[Any, ...]:
+        """Among candidates that selection can't tell apart, the lowest wins; then the first in the grid."""
+        return ()
+
     def fit(self, examples: Sequence[tuple[SceneT, Any]], context: Context) -> Self:
         """Optional: a copy with fields learnt from validation scenes and their truths."""
         return self
 
     def needs_fit(self) -> bool:
-        return False
+        return type(self).fit is not Method.fit
 
     @abstractmethod
     def prepare(self, scene: SceneT, context: Context) -> PreparedT:

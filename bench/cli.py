@@ -1,0 +1,118 @@
+"""The `bench` command. Each command imports its work when it runs, so that `--help` is instant."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Benchmark methods that attach meaning and physics to 3D Gaussian splats.",
+    epilog="Exit status: 0 all scored, 1 some scenes failed, 2 bad input. Start with: bench run demo-semantic",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+ProtocolName = Annotated[str, typer.Argument(metavar="PROTOCOL", help="A YAML file, or a name from `bench list`.")]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="a.b=value", help="Change one setting. Repeat it for more.")
+]
+
+
+class Format(StrEnum):
+    latex = "latex"
+    markdown = "markdown"
+    csv = "csv"
+
+
+@app.command()
+def run(
+    protocol: ProtocolName,
+    out: Annotated[Path | None, typer.Option(help="A new folder for the results.")] = None,
+    overrides: Overrides = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the inputs and say what would run.")] = False,
+) -> None:
+    """Run a protocol: predict, score, write the results and log them to MLflow."""
+    from .commands.check import check_protocol
+    from .commands.run import run_protocol
+
+    raise typer.Exit(
+        check_protocol(protocol, overrides or []) if dry_run else run_protocol(protocol, overrides or [], out)
+    )
+
+
+@app.command()
+def check(
+    target: Annotated[str, typer.Argument(metavar="PROTOCOL|FILE|FOLDER", help="A protocol, splat or capture.")],
+    overrides: Overrides = None,
+) -> None:
+    """Say what was found, and what is wrong, before any heavy work."""
+    from .commands.check import check_target
+
+    raise typer.Exit(check_target(target, overrides or []))
+
+
+@app.command("list")
+def list_parts(name: Annotated[str | None, typer.Argument(help="Show this one's settings.")] = None) -> None:
+    """List the methods, datasets and protocols."""
+    from .commands.listing import list_all, show_settings
+
+    show_settings(name) if name else list_all()
+
+
+@app.command()
+def table(
+    results: Annotated[list[str], typer.Argument(metavar="RESULTS...", help="Results folders.")],
+    style: Annotated[Format, typer.Option("--format")] = Format.latex,
+) -> None:
+    """Print tables of stored results."""
+    from .commands.table import print_tables
+
+    print_tables(results, style)
+
+
+@app.command()
+def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
+    """Open the MLflow UI on this workspace, on 127.0.0.1."""
+    from .commands.ui import serve
+
+    serve(port)
+
+
+@app.command()
+def train(
+    capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A folder of photos with their poses.")],
+    out: Annotated[Path, typer.Option(metavar="SPLAT.ply", help="The splat to write.")],
+    overrides: Overrides = None,
+) -> None:
+    """Train a splat from posed photos."""
+    from .commands.train import train_capture
+
+    train_capture(capture, out, overrides or [])
+
+
+@app.command()
+def predict(
+    method: Annotated[str, typer.Argument(metavar="METHOD", help="A name from `bench list`.")],
+    capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A folder of photos with their poses.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for what it finds.")],
+    overrides: Overrides = None,
+) -> None:
+    """Run a method on your own capture, with no ground truth."""
+    from .commands.predict import predict_capture
+
+    predict_capture(method, capture, out, overrides or [])
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        from ..datasets.errors import InputError
+
+        if not isinstance(error, InputError | OSError):
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,52 @@
+"""`bench check`, and `bench run --dry-run`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...datasets import plugins
+from ...datasets.formats.describe import describe
+from .. import progress
+from ..cache import workspace_cache
+from ..plan import Plan, make_plan
+from ..progress import err, out
+from ..protocol import candidates
+from ..protocol_file import load_protocol, shipped_protocols
+
+
+def check_target(target: str, overrides: Sequence[str]) -> int:
+    path = Path(target)
+    if (
+        not path.exists()
+        or path.suffix.lower() in (".yaml", ".yml")
+        or (path.is_dir() and target in shipped_protocols())
+    ):
+        return check_protocol(target, overrides)
+    for line in describe(path):
+        out.print(line)
+    return 0
+
+
+def check_protocol(reference: str, overrides: Sequence[str]) -> int:
+    """Describe the run, and return the exit status that it is known to have."""
+    protocol = load_protocol(reference, overrides)
+    with progress.bars():
+        plan = make_plan(protocol, workspace_cache())
+    _describe(plan)
+    for (method, scene), cause in plan.foreseen.items():
+        err.print(f"will fail: {method} on {scene}: {cause}", style="red")
+    out.print(f"{len(plan.foreseen)} will fail; the rest is ready to run." if plan.foreseen else "Ready to run.")
+    return 1 if plan.foreseen else 0
+
+
+def _describe(plan: Plan) -> None:
+    protocol = plan.protocol
+    out.print(f"{protocol.header.name}: {protocol.header.task} task. {protocol.task.describe()}")
+    for split, cases in plan.cases.items():
+        simulated = "simulated " * any(case.scene.simulated for case in cases)
+        sources = " and ".join(map(plugins.name_of, protocol.splits[split]))
+        untrained = plan.training and sum(protocol.task.lacks_splat(case.scene) for case in cases)
+        training = f"; {untrained} need a splat, trained with the {plan.training.preset} preset" if untrained else ""
+        out.print(f"  split {split}: {len(cases)} {simulated}scenes of {sources}{training}")
+    for entry in protocol.entries:
+        count = len(candidates(entry.tuning.select))
+        out.print(f"  method {entry.name}: {plugins.name_of(entry.method)}" + f", {count} candidates" * (count > 1))

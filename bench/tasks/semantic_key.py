@@ -1,0 +1,126 @@
+"""Which vertices and classes of a semantic scene are scored, under each rule. No method has a say in it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...datasets.alignment import check_alignment
+from ...datasets.camera import Camera
+from ...datasets.semantic import UNANNOTATED, SemanticScene, SemanticTruth
+from ...datasets.splat_file import SplatFile
+from ...datasets.threads import thread_map
+from ...methods.contract import Arrays, Cache, shared_step
+from ...methods.lifting.contract import SemanticPrediction
+from ...methods.lifting.geometry import Geometry
+from ...methods.lifting.oracle import SemanticOracle
+from ...methods.lifting.stored_masks import Masks
+from ...methods.lifting.transfer import Radius, resolve_transfer_radius
+from ...metrics import segmentation
+from .contract import Case
+
+_ALIGNMENT_VIEWS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class AnswerKey(ABC):
+    scene: SemanticScene
+    oracle: SemanticOracle
+    scored: np.ndarray
+    """(classes,) bool."""
+
+    @abstractmethod
+    def count(self, prediction: SemanticPrediction) -> np.ndarray:
+        """(classes, 3) TP, FP and FN."""
+
+    def listed(self, counts: np.ndarray) -> np.ndarray:
+        """(classes,) bool: those that make up this scene's mean."""
+        return self.scored
+
+
+@dataclass(frozen=True, eq=False)
+class PaperKey(AnswerKey):
+    labels: np.ndarray
+    """(V,), with UNANNOTATED for every vertex that is not scored."""
+    sizes: np.ndarray
+
+    @classmethod
+    def of(cls, case: Case[SemanticScene, SemanticTruth], radius: Radius, cache: Cache) -> "PaperKey":
+        scene, oracle = case.scene, SemanticOracle.of(case.scene, case.truth, cache)
+        labels = np.where(oracle.visible, oracle.labels, UNANNOTATED)
+        sizes = np.bincount(labels[labels >= 0], minlength=len(scene.classes))
+        scored = oracle.present & (sizes > 0)
+        if scene.splat:
+            # The paper drops a class whose reference IoU is 0. One fixed reference decides that for all methods.
+            geometry = Geometry(scene, scene.splat, cache)
+            reach = resolve_transfer_radius(radius, geometry)
+            for position, gaussians in enumerate(geometry.reference(oracle.labels, reach)):
+                scored[position] &= (labels[geometry.copy_nearest(gaussians, reach).indices] == position).any()
+        return cls(scene, oracle, scored, labels, sizes)
+
+    def count(self, prediction: SemanticPrediction) -> np.ndarray:
+        truth = self.labels[prediction.vertices]
+        counted = truth != UNANNOTATED
+        return segmentation.one_against_rest(prediction.classes[counted], truth[counted], self.sizes)
+
+
+@dataclass(frozen=True, eq=False)
+class OfficialKey(AnswerKey):
+    accepted: np.ndarray
+
+    @classmethod
+    def of(cls, case: Case[SemanticScene, SemanticTruth], cache: Cache) -> "OfficialKey":
+        accepted = cache.arrays(_official_labels, replace(case.scene, splat=None), case.truth)["labels"]
+        oracle = SemanticOracle.of(case.scene, case.truth, cache)
+        return cls(case.scene, oracle, np.ones(len(case.scene.classes), bool), accepted)
+
+    @property
+    def counted(self) -> np.ndarray:
+        return self.accepted[:, 0] != UNANNOTATED
+
+    def count(self, prediction: SemanticPrediction) -> np.ndarray:
+        counted = self.counted
+        return segmentation.single_label(prediction.labels()[counted], self.accepted[counted], len(self.scored))
+
+    def listed(self, counts: np.ndarray) -> np.ndarray:
+        return counts.any(1)
+
+
+def count_pixels(masks: Masks, key: AnswerKey, cache: Cache) -> np.ndarray:
+    """(classes, 3) TP, FP and FN of 2D masks against the annotation masks, summed over the views."""
+    return cache.arrays(_pixel_counts, masks, key.oracle.masks, key.scene.capture.cameras)["counts"]
+
+
+def check_splat(case: Case[SemanticScene, SemanticTruth], splat: SplatFile, cache: Cache) -> None:
+    cache.arrays(_alignment, replace(case.scene, splat=splat), case.truth)
+
+
+@shared_step(version=1)
+def _official_labels(scene: SemanticScene, truth: SemanticTruth) -> Arrays:
+    return {"labels": truth.official_labels(scene)}
+
+
+@shared_step(version=1)
+def _pixel_counts(masks: Masks, truth: Masks, cameras: list[Camera]) -> Arrays:
+    positions = np.full(2**16, -1, np.int16)
+    positions[[one.label for one in masks.classes]] = range(len(masks.classes))
+
+    def count(index: int) -> np.ndarray:
+        found, true = (positions[source.read(index, cameras[index])[0].ravel()] for source in (masks, truth))
+        return segmentation.single_label(found, true[:, None], len(masks.classes))
+
+    return {"counts": np.sum(list(thread_map(count, range(len(cameras)))), axis=0)}
+
+
+@shared_step(version=1)
+def _alignment(scene: SemanticScene, truth: SemanticTruth) -> Arrays:
+    """A few views show enough of the mesh, and keep this among the checks that precede all heavy work."""
+    assert scene.splat is not None
+    frames = scene.capture.frames
+    few = replace(scene.capture, frames=frames[:: -(-len(frames) // _ALIGNMENT_VIEWS)])
+    labels = truth.vertex_labels(scene)
+    visible = np.zeros(len(labels), bool)
+    for view in truth.annotate(replace(scene, capture=few)):
+        visible[view.visible] = True
+    check_alignment(scene.splat.read(), scene.vertices(), visible, labels >= 0, scene.capture.cameras, scene.splat.path)
+    return {}

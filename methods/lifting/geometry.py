@@ -1,0 +1,106 @@
+"""A splat beside its mesh: stage 6, and the reference that goes from the mesh to the splat."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ...datasets.gaussians import Gaussians
+from ...datasets.semantic import SemanticScene
+from ...datasets.splat_file import SplatFile
+from ..contract import Arrays, Cache, shared_step
+from .contract import Members, members_of
+from .neighbours import RadiusVotes, nearest, spacing
+
+T = TypeVar("T")
+
+_LEAST_OPACITY_WEIGHT = 0.1
+_REFERENCE_SHARE = 0.3
+
+
+@dataclass(eq=False)
+class Geometry:
+    """Reads its files when they are needed, and remembers what a sweep would work out again."""
+
+    scene: SemanticScene = field(compare=False)
+    splat: SplatFile
+    cache: Cache
+    _mesh: Path | None = field(init=False)
+    """All of the scene that its cached steps depend on."""
+    _remembered: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, compare=False)
+
+    def __post_init__(self) -> None:
+        self._mesh = self.scene.mesh
+
+    @cached_property
+    def gaussians(self) -> Gaussians:
+        return replace(self.splat.read(), sh=None)
+
+    @cached_property
+    def vertices(self) -> np.ndarray:
+        return self.scene.vertices()
+
+    @cached_property
+    def spacing(self) -> float:
+        return spacing(self.gaussians.means)
+
+    def copy_nearest(self, selected: Members, radius: float) -> Members:
+        """The vertices whose closest Gaussian within the radius is selected."""
+        owned = self._remember("nearest", radius, lambda: self._owned_vertices(radius))[selected.indices]
+        return Members(owned.indices, np.repeat(selected.scores, np.diff(owned.indptr)))
+
+    def vote(self, selected: Members, radius: float, share: float, by_opacity: bool, compete: bool) -> Members:
+        """The vertices at which the selected Gaussians hold at least `share` of the vote."""
+        if not len(selected.indices):
+            return selected
+        votes = self._remember("votes", radius, lambda: RadiusVotes(self.gaussians.means, self.vertices, radius))
+        opacities = self.gaussians.opacities
+        weights = np.maximum(opacities, _LEAST_OPACITY_WEIGHT) if by_opacity else np.ones_like(opacities)
+        total = self._remember("total", (radius, by_opacity), lambda: votes.sum(weights))
+        own_weights = np.zeros_like(weights)
+        own_weights[selected.indices] = weights[selected.indices]
+        own = votes.sum(own_weights)
+        reached = np.flatnonzero(own)
+        shares = own[reached] / total[reached]
+        won = shares >= share if compete else slice(None)
+        return Members(reached[won], shares[won])
+
+    def reference(self, vertex_labels: np.ndarray, radius: float) -> list[Members]:
+        """The Gaussians of each class, by a vote of the true vertex labels."""
+        labels = self.cache.arrays(_reference_labels, self, vertex_labels, radius)["labels"]
+        return members_of(labels, len(self.scene.classes))
+
+    def _owned_vertices(self, radius: float) -> csr_array:
+        stored = self.cache.arrays(_nearest_gaussians, self, radius)
+        owners = stored["owners"]
+        vertices = np.flatnonzero(owners >= 0)
+        shape = int(stored["gaussians"]), len(owners)
+        return csr_array((np.ones(len(vertices), bool), (owners[vertices], vertices)), shape=shape)
+
+    def _remember(self, slot: str, key: Hashable, compute: Callable[[], T]) -> T:
+        if slot not in self._remembered or self._remembered[slot][0] != key:
+            self._remembered[slot] = key, compute()
+        return self._remembered[slot][1]
+
+
+@shared_step(version=1)
+def _nearest_gaussians(geometry: Geometry, radius: float) -> Arrays:
+    owners = nearest(geometry.gaussians.means, geometry.vertices, radius)
+    return {"owners": owners.astype(np.int32), "gaussians": np.array(len(geometry.gaussians))}
+
+
+@shared_step(version=1)
+def _reference_labels(geometry: Geometry, vertex_labels: np.ndarray, radius: float) -> Arrays:
+    """Every vertex votes, also unseen and unannotated ones; the strongest class needs 0.3 of all weight."""
+    votes = RadiusVotes(geometry.vertices, geometry.gaussians.means, radius)
+    labels, strongest = np.full(len(geometry.gaussians), -1, np.int16), np.zeros(len(geometry.gaussians))
+    for position in np.unique(vertex_labels[vertex_labels >= 0]):
+        weight = votes.sum(vertex_labels == position)
+        labels[weight > strongest] = position
+        strongest = np.maximum(strongest, weight)
+    labels[strongest < _REFERENCE_SHARE * votes.sum(np.ones(len(vertex_labels)))] = -1
+    return {"labels": labels}

@@ -1,0 +1,115 @@
+"""Stage 1: where a scene's 2D masks come from."""
+
+import json
+from abc import abstractmethod
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from ...datasets.capture import Frame
+from ...datasets.errors import InputError, unknown_name
+from ...datasets.formats.stems import StemIndex
+from ...datasets.options import InputPath, Options, for_scene
+from ...datasets.semantic import SemanticScene
+from ..contract import Context, shared_step
+from ..perception.contract import Detector
+from .stored_masks import MaskFile, Masks, write_picture
+
+
+class MaskSource(Options):
+    def files(self, scene: SemanticScene) -> Any:
+        """As `Method.files`."""
+        return None
+
+    def simulates(self) -> str | None:
+        return None
+
+    @abstractmethod
+    def masks(self, scene: SemanticScene, context: Context) -> Masks: ...
+
+
+class AnnotationMasks(MaskSource):
+    """The dataset's true masks. A method that uses them is ranked apart."""
+
+    def masks(self, scene: SemanticScene, context: Context) -> Masks:
+        return context.oracle.masks
+
+
+class FolderMasks(MaskSource):
+    """Label images made elsewhere, paired with the photos by stem."""
+
+    path: InputPath
+    """The folder; `{scene}` stands for the scene's id. A pixel holds its class's label, or 0 for nothing."""
+    confidence: InputPath | None = None
+    """A folder of 8-bit images of 255 q. Without it, q is 1."""
+    values: dict[Annotated[int, Field(ge=1, le=65535)], str] | None = None
+    """The class that each pixel value stands for, if the values are not the classes' labels."""
+
+    def files(self, scene: SemanticScene) -> Masks:
+        frames = scene.capture.frames
+        labels = _pair(for_scene(self.path, scene.id), frames)
+        confidence = _pair(for_scene(self.confidence, scene.id), frames) if self.confidence else [None] * len(frames)
+        files = tuple(
+            MaskFile(one, q, drawn_on=frame) for one, q, frame in zip(labels, confidence, frames, strict=True)
+        )
+        by_name = {one.name: one.label for one in scene.classes}
+        for name in (self.values or {}).values():
+            if name not in by_name:
+                raise InputError(unknown_name("class", name, by_name))
+        renumbered = self.values and tuple((value, by_name[name]) for value, name in self.values.items())
+        return Masks(files, scene.classes, renumbered or None)
+
+    def masks(self, scene: SemanticScene, context: Context) -> Masks:
+        masks, found = self.files(scene), set()
+        expected = self.values or {one.label: one.name for one in scene.classes}
+        for file, frame in zip(masks.files, scene.capture.frames, strict=True):
+            found.update(np.flatnonzero(np.bincount(frame.read_labels(file.labels).clip(0, 65535).ravel())).tolist())
+            if found & set(expected):
+                return masks
+        if found := sorted(found - {0}):
+            raise InputError(
+                f"{for_scene(self.path, scene.id)}: the images hold the values {found[:10]}, and the classes' are "
+                f"{dict(list(expected.items())[:10])}; say what they stand for, as in "
+                f"`values: {{{found[0]}: {scene.classes[0].name}}}`"
+            )
+        return masks
+
+
+class DetectorMasks(MaskSource):
+    """Runs a detector once on each photo."""
+
+    detector: Detector
+
+    def files(self, scene: SemanticScene) -> Any:
+        identity = self.detector.weights_identity()
+        if (names := self.detector.class_names()) is not None:
+            for one in scene.classes:
+                if one.detector_name.casefold() not in map(str.casefold, names):
+                    cause = unknown_name("class", one.detector_name, names)
+                    raise InputError(f"the detector can't find {one.name}: {cause} (set the class's `detector_name`)")
+        return identity
+
+    def masks(self, scene: SemanticScene, context: Context) -> Masks:
+        identity = self.detector.weights_identity()
+        frames = context.cache.track(scene.capture.frames, f"Detecting in {scene.id}")
+        folders = [context.cache.folder(_detection, self.detector, identity, frame) for frame in frames]
+        files = (MaskFile(one / "labels.png", one / "confidence.png", one / "names.json") for one in folders)
+        return Masks(tuple(files), scene.classes)
+
+
+@shared_step(version=1)
+def _detection(folder: Path, detector: Detector, _weights: Any, frame: Frame) -> None:
+    found = detector.detect(frame.image())
+    write_picture(folder / "labels.png", found.labels)
+    write_picture(folder / "confidence.png", found.confidence)
+    (folder / "names.json").write_text(json.dumps(found.names))
+
+
+def _pair(folder: Path, frames: tuple[Frame, ...]) -> list[Path]:
+    index = StemIndex(folder)
+    if absent := [frame.name for frame in frames if index.find(frame.name) is None]:
+        named = ", ".join(absent[:5]) + (", ..." if absent[5:] else "")
+        raise InputError(f"{folder} has no image for {len(absent)} of the {len(frames)} frames: {named}")
+    return [index.require(frame.name) for frame in frames]

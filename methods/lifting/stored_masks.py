@@ -1,0 +1,74 @@
+"""A scene's 2D class masks, as files. Every source ends in this form, so their contents key the cache."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ...datasets.camera import Camera
+from ...datasets.capture import Frame
+from ...datasets.resampling import resample_values
+from ...datasets.semantic import SemanticClass
+
+UNSCORED = 65535
+"""The label of a detection that is of none of the scene's classes. It keeps its confidence."""
+
+_FAST_PNG = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE)
+
+
+@dataclass(frozen=True, eq=False)
+class MaskFile:
+    labels: Path
+    confidence: Path | None = None
+    """floor(255 q). Without it, q is 1."""
+    names: Path | None = None
+    """If given, the values are 1 + an index into this JSON list of a detector's class names."""
+    drawn_on: Frame | None = None
+    """The frame of a user's picture, which is distorted as the photo is."""
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    files: tuple[MaskFile, ...]
+    """One for each frame."""
+    classes: tuple[SemanticClass, ...]
+    renumbered: tuple[tuple[int, int], ...] | None = None
+    """If given, the stored values that stand for classes, each with its class's label."""
+
+    def read(self, index: int, camera: Camera) -> tuple[np.ndarray, np.ndarray | None]:
+        """One view's labels and floor(255 q), resized to the camera by nearest neighbour."""
+        file = self.files[index]
+
+        def picture(path: Path) -> np.ndarray:
+            return resample_values(file.drawn_on.read_labels(path) if file.drawn_on else _read(path), None, camera)
+
+        labels, pairs = picture(file.labels), self.renumbered
+        if file.names:
+            wanted = {one.detector_name.casefold(): one.label for one in self.classes}
+            names = enumerate(json.loads(file.names.read_bytes()), 1)
+            pairs = [(value, wanted[name.casefold()]) for value, name in names if name.casefold() in wanted]
+        if pairs is not None:
+            labels = _renumber(labels, pairs)
+        return labels, file.confidence and picture(file.confidence)
+
+
+def write_picture(path: Path, values: np.ndarray) -> None:
+    narrow = values.astype(np.uint8 if values.max(initial=0) < 256 else np.uint16)
+    path.write_bytes(cv2.imencode(".png", narrow, _FAST_PNG)[1].tobytes())
+
+
+def _read(path: Path) -> np.ndarray:
+    values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    assert values is not None
+    return values
+
+
+def _renumber(values: np.ndarray, pairs: Sequence[tuple[int, int]]) -> np.ndarray:
+    table = np.full(UNSCORED + 1, UNSCORED, np.uint16)
+    table[0] = 0
+    for value, label in pairs:
+        table[value] = label
+    return table.take(values, mode="clip")

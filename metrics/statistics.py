@@ -1,0 +1,107 @@
+"""Summary metrics as functions of how often each scene counts, so that any of them can be resampled."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+class Statistic(ABC):
+    @property
+    @abstractmethod
+    def scenes(self) -> int: ...
+
+    @abstractmethod
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        """(draws,) values for (draws, scenes) weights; NaN where it is undefined."""
+
+    @property
+    def value(self) -> float:
+        return float(self(np.ones((1, self.scenes)))[0])
+
+    def leave_one_out(self) -> np.ndarray:
+        return self(1 - np.eye(self.scenes))
+
+
+@dataclass(frozen=True, eq=False)
+class Mean(Statistic):
+    values: np.ndarray
+
+    @property
+    def scenes(self) -> int:
+        return len(self.values)
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        return weights @ self.values / weights.sum(1)
+
+
+@dataclass(frozen=True, eq=False)
+class PooledRatio(Statistic):
+    """For each class, its numerators over its denominators, both summed over scenes; then the mean over classes."""
+
+    numerators: np.ndarray
+    """(scenes, classes)."""
+    denominators: np.ndarray
+    presence: np.ndarray
+    """A class counts if this sums to more than 0. Its ratio is 0 if its denominators sum to 0."""
+
+    @property
+    def scenes(self) -> int:
+        return len(self.numerators)
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        counted = weights @ self.presence > 0
+        ratios = ratio(weights @ self.numerators, weights @ self.denominators)
+        return ratio((ratios * counted).sum(1), counted.sum(1), empty=np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class PairRatio(Statistic):
+    """A share of pairs, from symmetric (scenes, scenes) counts of the pairs that are right and of all pairs."""
+
+    right: np.ndarray
+    total: np.ndarray
+
+    @property
+    def scenes(self) -> int:
+        return len(self.right)
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        right, total = (((weights @ pairs) * weights).sum(1) for pairs in (self.right, self.total))
+        return ratio(right, total, empty=np.nan)
+
+    def leave_one_out(self) -> np.ndarray:
+        right, total = (pairs.sum() - 2 * pairs.sum(0) + pairs.diagonal() for pairs in (self.right, self.total))
+        return ratio(right, total, empty=np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Combined(Statistic):
+    """An elementwise function of statistics on the same scenes."""
+
+    function: Callable[..., np.ndarray]
+    parts: Sequence[Statistic]
+
+    @property
+    def scenes(self) -> int:
+        return self.parts[0].scenes
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        return self.function(*(part(weights) for part in self.parts))
+
+    def leave_one_out(self) -> np.ndarray:
+        return self.function(*(part.leave_one_out() for part in self.parts))
+
+
+def average(repeats: Sequence[Statistic]) -> Statistic:
+    """The mean over repeats of a run. Scenes stay the unit that is resampled."""
+    if len(repeats) == 1:
+        return repeats[0]
+    if len(means := [repeat.values for repeat in repeats if isinstance(repeat, Mean)]) == len(repeats):
+        return Mean(np.mean(means, axis=0))
+    return Combined(lambda *values: np.mean(values, axis=0), repeats)
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray, empty: float = 0) -> np.ndarray:
+    return np.divide(numerator, denominator, out=np.full(np.shape(numerator), empty, float), where=denominator > 0)

@@ -1,0 +1,154 @@
+"""A results folder: its tables and its record of the run."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import pandas as pd
+from pydantic import BaseModel
+
+FORMAT_VERSION = 1
+SUMMARY_COLUMNS = ["method", "split", "property", "metric", "value", "low", "high", "scenes", "failed"]
+SCENE_COLUMNS = ["method", "split", "seed", "scene", "property", "class", "metric", "value"]
+
+_NUMERIC_COLUMNS = {"value", "low", "high", "scenes", "failed", "seed"}
+_FORMULA = re.compile(r"^('*[=+\-@\t\r])")
+
+
+class Failure(BaseModel):
+    method: str
+    split: str
+    seed: int
+    scene: str
+    cause: str
+    trace: str | None = None
+
+
+class Candidate(BaseModel):
+    values: dict[str, Any]
+    mean: float
+    sd: float
+
+
+class Sweep(BaseModel):
+    stage: str
+    rung: str | None
+    metric: str
+    scenes: int
+    chosen: int
+    candidates: list[Candidate]
+
+
+class Choice(BaseModel):
+    """What was selected and fitted for one seed and fold."""
+
+    seed: int
+    fold: str | None
+    values: dict[str, Any]
+    sweeps: list[Sweep]
+
+
+class MethodRecord(BaseModel):
+    settings: dict[str, Any]
+    """As the protocol gives them, without what was chosen."""
+    version: int
+    citation: str | None
+    simulates: str | None
+    oracle_rung: str | None
+    choices: list[Choice]
+    seconds: dict[str, dict[str, float]]
+    """By split and scene: what a prediction costs with nothing cached."""
+
+
+class SplitRecord(BaseModel):
+    scenes: list[str]
+    """The scenes that are scored."""
+    empty: list[str]
+    """The scenes that hold nothing to score."""
+    simulated: bool
+    citations: list[str]
+    inputs: dict[str, str]
+    """A digest of each scene's files and truth."""
+
+
+class RunRecord(BaseModel):
+    """The contents of `run.json`."""
+
+    format_version: int = FORMAT_VERSION
+    name: str
+    task: str
+    started: str
+    seconds: float
+    rule: str
+    scoring: dict[str, Any]
+    interval: str
+    seeds: list[int]
+    training: dict[str, Any] | None
+    splits: dict[str, SplitRecord]
+    methods: dict[str, MethodRecord]
+    failures: list[Failure]
+    input_files: dict[str, str]
+    """The SHA-256 of each file that a method's or split's settings name."""
+    code: dict[str, str | None]
+    packages: dict[str, str]
+    machine: dict[str, Any]
+    steps: dict[str, dict[str, int]]
+    """How many steps of each kind were `computed` and `reused`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    run: RunRecord
+    summary: pd.DataFrame
+    scenes: pd.DataFrame
+
+    def write(self, folder: Path) -> None:
+        for name, table in (("summary.csv", self.summary), ("scenes.csv", self.scenes)):
+            (folder / name).write_text(to_csv(table), encoding="utf-8")
+        (folder / "run.json").write_text(self.run.model_dump_json(indent=1), encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Results":
+        """Raises OSError or ValueError for a folder that is not whole."""
+        record = json.loads((folder / "run.json").read_bytes())
+        if (version := isinstance(record, dict) and record.get("format_version")) != FORMAT_VERSION:
+            raise ValueError(f"run.json has format version {version}, and this release reads {FORMAT_VERSION}")
+        summary = _read_csv(folder / "summary.csv", SUMMARY_COLUMNS)
+        return cls(RunRecord.model_validate(record), summary, _read_csv(folder / "scenes.csv", SCENE_COLUMNS))
+
+
+def prediction_folder(results: Path, method: str, split: str, seed: int, scene: str) -> Path:
+    return results / "predictions" / folder_name(method) / split / f"seed-{seed}" / scene
+
+
+def folder_name(name: str) -> str:
+    """Any text as one path component, on any system."""
+    return re.sub(r"^\.|\.$", "%2E", quote(name, safe=""))
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """CSV in which text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = {
+        column: table[column].map(lambda cell: _FORMULA.sub(r"'\1", cell) if isinstance(cell, str) else cell)
+        for column in table
+        if not pd.api.types.is_numeric_dtype(table[column])
+    }
+    return table.assign(**text).to_csv(index=False, lineterminator="\n")
+
+
+def _read_csv(path: Path, columns: list[str]) -> pd.DataFrame:
+    text = [column for column in columns if column not in _NUMERIC_COLUMNS]
+    table = pd.read_csv(
+        path,
+        usecols=columns,
+        dtype=dict.fromkeys(text, str) | dict.fromkeys(("value", "low", "high"), float),
+        keep_default_na=False,
+        na_values={column: [""] for column in _NUMERIC_COLUMNS},
+        float_precision="round_trip",
+    )
+    return table.assign(
+        **{column: table[column].str.replace(r"^'('*[=+\-@\t\r])", r"\1", regex=True) for column in text}
+    )
