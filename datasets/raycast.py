@@ -35,14 +35,14 @@ class Mesh:
 
     def vertex_colours(self) -> np.ndarray:
         if self.uv is not None and self.texture is not None:
-            return _look_up(self.texture, self.uv)
+            return _texels(self.texture, self.uv)
         return np.full((len(self.vertices), 3), 160.0) if self.colours is None else self.colours
 
     def colours_at(self, triangles: np.ndarray, barycentrics: np.ndarray) -> np.ndarray:
         """(N, 3) unlit colours of points on the surface."""
         corners = self.triangles[triangles]
         if self.uv is not None and self.texture is not None:
-            return _look_up(self.texture, interpolate(self.uv, corners, barycentrics))
+            return _texels(self.texture, interpolate(self.uv, corners, barycentrics))
         return interpolate(self.vertex_colours(), corners, barycentrics)
 
 
@@ -76,7 +76,15 @@ def sample_surface(
     return interpolate(vertices, triangles[chosen], rng.dirichlet((1, 1, 1), count)), unit_vectors(normals[chosen])
 
 
-def _look_up(texture: np.ndarray, uv: np.ndarray) -> np.ndarray:
+def pixels_of(camera: Camera, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The indices of the points that fall inside the picture, and their rows, columns and z-depths."""
+    position, depth = camera.project(points)
+    u, v = position.T
+    index = np.flatnonzero((depth > 0) & (u >= 0) & (u < camera.width) & (v >= 0) & (v < camera.height))
+    return index, v[index].astype(np.intp), u[index].astype(np.intp), depth[index]
+
+
+def _texels(texture: np.ndarray, uv: np.ndarray) -> np.ndarray:
     height, width = texture.shape[:2]
     rows, columns = np.floor((1 - uv[:, 1]) * height), np.floor(uv[:, 0] * width)
     return texture[rows.astype(np.intp) % height, columns.astype(np.intp) % width].astype(np.float32)
@@ -94,6 +102,10 @@ class Hits:
     """(..., 3) weights of the triangle's corners."""
 
 
+def _flat(origins: np.ndarray, directions: np.ndarray) -> list[np.ndarray]:
+    return [np.array(array, np.float32, order="C").reshape(-1, 3) for array in np.broadcast_arrays(origins, directions)]
+
+
 class RayCaster:
     """Both sides of a triangle stop a ray. Several threads may cast at once."""
 
@@ -108,12 +120,15 @@ class RayCaster:
     def cast(self, camera: Camera) -> Hits:
         return self.cast_rays(camera.centre, camera.rays())
 
+    def triangles_seen(self, camera: Camera) -> np.ndarray:
+        """`cast(camera).triangle`, without the cost of the rest."""
+        return self._scene.run(*_flat(camera.centre, camera.rays())).reshape(camera.height, camera.width)
+
     def cast_rays(self, origins: np.ndarray, directions: np.ndarray) -> Hits:
         """`origins` and `directions` are (..., 3), and broadcast against each other."""
-        origins, directions = np.broadcast_arrays(origins, directions)
-        flat = [np.array(array, np.float32, order="C").reshape(-1, 3) for array in (origins, directions)]
-        found = self._scene.run(*flat, output=1)
-        triangle, depth, u, v = (found[key].reshape(origins.shape[:-1]) for key in ("primID", "tfar", "u", "v"))
+        shape = np.broadcast_shapes(np.shape(origins), np.shape(directions))[:-1]
+        found = self._scene.run(*_flat(origins, directions), output=1)
+        triangle, depth, u, v = (found[key].reshape(shape) for key in ("primID", "tfar", "u", "v"))
         return Hits(triangle, np.where(triangle < 0, np.float32(0), depth), np.stack([1 - u - v, u, v], axis=-1))
 
 

@@ -1,7 +1,7 @@
 """The scenes and truths of the semantic task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -10,11 +10,13 @@ import numpy as np
 
 from .capture import Capture
 from .contract import Dataset, Scene
-from .splat_file import SplatFile, SplatPattern
+from .errors import InputError
+from .splat_file import SplatFile, SplatPattern, locate_splat
 
 OTHER = -1
 """A vertex that is annotated, but with none of the scored classes."""
 UNANNOTATED = -2
+SPLAT_NAME = "splat.ply"
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,16 @@ class SemanticScene(Scene):
     splat: SplatFile | None = None
     downscale: float = 1
     """Masks are made at the frames' size; training and voting use that size divided by this."""
+    metric: bool = True
+    """Whether lengths are in metres."""
 
     def vertices(self) -> np.ndarray:
         """(V, 3) float32, in the file's order."""
-        raise NotImplementedError
+        from .formats.mesh_ply import read_vertices
+
+        if self.mesh is None:
+            raise InputError(f"the scene '{self.id}' has no mesh, so it has no vertices to label")
+        return read_vertices(self.mesh)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +79,26 @@ class SemanticTruth(ABC):
         """One view for each frame, in order. Raises InputError if the cameras don't fit the mesh."""
 
 
+def refuse_missing(where: Path, kind: str, missing: Sequence[str]) -> None:
+    """A scene with a hole in it would score differently from the whole one, so it is not used."""
+    if missing:
+        named = ", ".join(missing[:5]) + (", ..." if missing[5:] else "")
+        raise InputError(f"{where}: {len(missing)} posed frame(s) have no {kind}: {named}. Is the download whole?")
+
+
+def scene_folders(parent: Path) -> list[Path]:
+    if not parent.is_dir():
+        raise InputError(f"{parent}: no such folder")
+    return sorted(folder for folder in parent.glob("[!.]*") if folder.is_dir())
+
+
 class SemanticDataset(Dataset[SemanticScene, SemanticTruth]):
     tasks: ClassVar[tuple[str, ...]] = ("semantic",)
 
     splat: SplatPattern | None = None
-    """Each scene's splat. Without it, splats are trained from the photos."""
+    """Each scene's splat. Without it, `splat.ply` in the scene's folder, or else one is trained from the photos."""
+
+    def find_splat(self, scene_id: str, folder: Path) -> SplatFile | None:
+        if self.splat is not None:
+            return self.splat.locate(scene_id)
+        return locate_splat(folder / SPLAT_NAME) if (folder / SPLAT_NAME).is_file() else None

@@ -1,0 +1,114 @@
+"""Which classes are scored, and what a dataset and a detector call them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Discriminator, Field, Tag, TypeAdapter, ValidationError, model_validator
+
+from .errors import InputError, unknown_name
+from .formats.text import read_yaml
+from .options import InputPath, Options
+from .semantic import OTHER, SemanticClass
+
+_SHIPPED = Path(__file__).with_name("classes")
+
+
+class ClassEntry(Options):
+    """One class. A bare name stands for `{name: ...}`."""
+
+    name: str = Field(min_length=1)
+    label: int | None = Field(None, ge=1, le=65534)
+    """Its value in label images. By default the COCO index + 1, or for other classes 81, 82... in their order."""
+    detector_name: str | None = None
+    """By default, `name`."""
+    dataset_names: tuple[str, ...] | None = None
+    """By default, `name`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_bare_name(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+
+def _form(given: Any) -> str:
+    if not isinstance(given, str | Path):
+        return "list"
+    return "file" if Path(given).suffix or Path(given).name != given else "name"
+
+
+_Entries = Annotated[tuple[ClassEntry, ...], Field(min_length=1)]
+ClassMap = Annotated[
+    Annotated[str, Tag("name")] | Annotated[InputPath, Tag("file")] | Annotated[_Entries, Tag("list")],
+    Discriminator(_form),
+]
+"""The type of a `classes:` key: a shipped map's name, a YAML file, or the list that such a file holds."""
+
+
+@cache
+def coco_names() -> tuple[str, ...]:
+    """The 80 COCO classes. A name's label is its index + 1."""
+    return tuple(read_yaml(_SHIPPED / "coco.yaml"))
+
+
+def load_classes(source: str | Path | Sequence[ClassEntry | str]) -> tuple[SemanticClass, ...]:
+    """The classes of a `ClassMap` value, or of a list of names such as `["teddy bear", "bed"]`."""
+    if isinstance(source, str):
+        shipped = {path.stem: path for path in _SHIPPED.glob("*.yaml")}
+        if source not in shipped:
+            raise InputError(unknown_name("class map", source, shipped))
+        source = shipped[source]
+    where = str(source) if isinstance(source, Path) else "classes"
+    try:
+        entries = TypeAdapter(_Entries).validate_python(read_yaml(source) if isinstance(source, Path) else source)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = "".join(f", class {key + 1}" if isinstance(key, int) else f", {key}" for key in fault["loc"])
+        raise InputError(f"{where}{place}: {fault['msg'].removeprefix('Value error, ')}") from error
+    classes = _complete(entries)
+    for kind, values in {
+        "name": [_plain(kind.name) for kind in classes],
+        "label": [kind.label for kind in classes],
+        "dataset name": [name for kind in classes for name in kind.dataset_names],
+    }.items():
+        if repeated := [value for value, times in Counter(values).items() if times > 1]:
+            raise InputError(f"{where}: two classes have the {kind} '{repeated[0]}'")
+    return classes
+
+
+def _complete(entries: Sequence[ClassEntry]) -> tuple[SemanticClass, ...]:
+    coco = {name: index + 1 for index, name in enumerate(coco_names())}
+    taken = {entry.label for entry in entries}
+    free = (label for label in count(len(coco) + 1) if label not in taken)
+    classes = []
+    for entry in entries:
+        detector_name = _plain(entry.detector_name or entry.name)
+        dataset_names = tuple(dict.fromkeys(map(_plain, entry.dataset_names or [entry.name])))
+        label = entry.label or coco.get(detector_name) or next(free)
+        classes.append(SemanticClass(entry.name, label, detector_name, dataset_names))
+    return tuple(classes)
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower()
+
+
+def class_indices(classes: Sequence[SemanticClass], dataset_names: Iterable[str]) -> np.ndarray:
+    """For each of a dataset's names, the index of its class, or OTHER."""
+    index_of = {name: index for index, kind in enumerate(classes) for name in kind.dataset_names}
+    return np.array([index_of.get(_plain(name), OTHER) for name in dataset_names], np.int16)
+
+
+def mask_labels(classes: Sequence[SemanticClass], indices: np.ndarray) -> np.ndarray:
+    """Class indices as the values of a label image, in which OTHER and UNANNOTATED are 0."""
+    return np.array([0, *(kind.label for kind in classes)], np.uint16)[np.maximum(indices + 1, 0)]
+
+
+def look_up(table: np.ndarray, ids: np.ndarray, default: int) -> np.ndarray:
+    """`table[ids]`, with `default` for ids that are negative or past its end."""
+    padded = np.append(table, np.array(default, table.dtype))
+    return padded[np.where((ids >= 0) & (ids < len(table)), ids.astype(np.intp), -1)]

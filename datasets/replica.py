@@ -1,0 +1,195 @@
+"""Replica: the release's labelled meshes, with the sequences that Semantic-NeRF or vMAP rendered from them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from .camera import Camera
+from .camera_fit import check_depth_fits
+from .capture import Capture, DepthFile, Frame
+from .class_map import ClassMap, class_indices, load_classes, look_up, mask_labels
+from .errors import InputError, unknown_name
+from .formats.mesh_ply import check_mesh, read_faces, read_ids
+from .formats.pictures import picture_size
+from .formats.text import read_json, read_lines
+from .options import InputPath
+from .raycast import pixels_of, triangulate
+from .semantic import (
+    UNANNOTATED,
+    AnnotatedView,
+    SemanticDataset,
+    SemanticScene,
+    SemanticTruth,
+    refuse_missing,
+    scene_folders,
+)
+from .threads import thread_map
+
+_DEFAULT_SEQUENCES = ("Sequence_2", "imap/00")
+_TRAJECTORY = "traj_w_c.txt"
+_DEPTH_TOLERANCE = 0.05
+
+
+def _read_info(path: Path) -> tuple[dict[int, str], np.ndarray]:
+    """Class names by id, and each object's class id."""
+    info = read_json(path)
+    try:
+        names = {int(entry["id"]): str(entry["name"]) for entry in info["classes"]}
+        class_of_object = np.array(info["id_to_label"], np.int64)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise InputError(f"{path}: expected `classes`, each with `id` and `name`, and the list `id_to_label`") from None
+    if class_of_object.ndim != 1 or not names or max(names) > 65535:
+        raise InputError(f"{path}: expected some `classes` with ids up to 65535, and a flat list `id_to_label`")
+    return names, class_of_object
+
+
+@dataclass(frozen=True, eq=False)
+class ReplicaTruth(SemanticTruth):
+    mesh: Path
+    info: Path
+    label_images: tuple[Path, ...]
+
+    def _class_table(self, scene: SemanticScene) -> np.ndarray:
+        """From Replica's class id to ours. 0 is void."""
+        names = {class_id: name for class_id, name in _read_info(self.info)[0].items() if class_id > 0}
+        table = np.full(max(names, default=0) + 1, UNANNOTATED, np.int16)
+        table[list(names)] = class_indices(scene.classes, names.values())
+        return table
+
+    def vertex_labels(self, scene: SemanticScene) -> np.ndarray:
+        """The class of at least 60% of the faces that meet at a vertex."""
+        table, faces = self._class_table(scene), read_faces(self.mesh)
+        face_class = look_up(_read_info(self.info)[1], read_ids(self.mesh, "face", "object_id"), 0)
+        face_class[(face_class < 0) | (face_class >= len(table))] = 0
+        distinct = np.diff(faces, axis=1, prepend=-1) != 0
+        pairs, votes = np.unique((faces * np.int64(len(table)) + face_class[:, None])[distinct], return_counts=True)
+        vertex, class_id = np.divmod(pairs, len(table))
+        wins = 5 * votes >= 3 * np.bincount(faces[distinct])[vertex]
+        labels = np.full(check_mesh(self.mesh), UNANNOTATED, np.int16)
+        labels[vertex[wins]] = table[class_id[wins]]
+        return labels
+
+    def annotate(self, scene: SemanticScene) -> Iterator[AnnotatedView]:
+        vertices, frames = scene.vertices(), scene.capture.frames
+        check_depth_fits(frames, vertices, triangulate(read_faces(self.mesh)), self.mesh)
+        stored_label = mask_labels(scene.classes, self._class_table(scene))
+
+        def view(pair: tuple[Frame, Path]) -> AnnotatedView:
+            frame, label_image = pair
+            depth = frame.depth()
+            assert depth is not None
+            index, rows, columns, z = pixels_of(frame.camera, vertices)
+            surface = depth[rows, columns]
+            visible = index[(surface > 0) & (np.abs(z - surface) <= _DEPTH_TOLERANCE)]
+            return AnnotatedView(look_up(stored_label, frame.read_labels(label_image), 0), visible)
+
+        return thread_map(view, zip(frames, self.label_images, strict=True))
+
+
+def _read_trajectory(path: Path) -> np.ndarray:
+    """(N, 4, 4) camera-to-world matrices."""
+    try:
+        poses = np.array(" ".join(read_lines(path)).replace(",", " ").split(), float).reshape(-1, 4, 4)
+    except ValueError:
+        raise InputError(f"{path}: expected 16 numbers for each pose, a 4 x 4 matrix row by row") from None
+    if not len(poses):
+        raise InputError(f"{path}: holds no pose")
+    rotations = poses[:, :3, :3]
+    rigid = np.isclose(rotations @ rotations.transpose(0, 2, 1), np.eye(3), atol=1e-2).all(axis=(1, 2))
+    rigid &= np.isclose(poses[:, 3], (0, 0, 0, 1)).all(axis=1) & np.isfinite(poses).all(axis=(1, 2))
+    if not rigid.all():
+        raise InputError(f"{path}: pose {rigid.argmin() + 1} is not a rotation and a shift, written row by row")
+    return poses
+
+
+class Replica(SemanticDataset):
+    """Replica's labelled meshes with Semantic-NeRF's or vMAP's rendered sequences."""
+
+    citation = "replica"
+
+    root: InputPath
+    """The folder of scenes, each with its sequences."""
+    meshes: InputPath | None = None
+    """The release's folder of scenes, if the meshes are not under `root`."""
+    sequence: str | None = None
+    """Its folder within a scene. By default `Sequence_2`, as in the lifter's paper, or vMAP's `imap/00`."""
+    stride: int = Field(5, ge=1)
+    """Frames 0, stride, 2 x stride... are used."""
+    classes: ClassMap = "replica"
+
+    def available(self) -> list[str]:
+        if found := [folder.name for folder in scene_folders(self.root) if self._sequences(folder)]:
+            return found
+        raise InputError(
+            f"{self.root}: no scene here has a sequence such as <scene>/Sequence_2/{_TRAJECTORY}. "
+            "The Replica release holds no photos: add Semantic-NeRF's or vMAP's renders"
+        )
+
+    def scene(self, scene_id: str) -> SemanticScene:
+        sequence = self._sequence(scene_id)
+        poses = self._poses(sequence)
+        photos, depths = (self._files(sequence, kind, poses) for kind in ("rgb", "depth"))
+        # No file holds the intrinsics: both sets of renders span 90 degrees. Their centre, (width - 1) / 2
+        # with pixels at whole numbers, is width / 2 in our convention.
+        width, height = picture_size(photos[0])
+        intrinsics = np.array([[width / 2, 0, width / 2], [0, width / 2, height / 2], [0, 0, 1]])
+        frames = tuple(
+            Frame(
+                photo.stem,
+                Camera(np.linalg.inv(pose), intrinsics, width, height),
+                photo,
+                depth_file=DepthFile(depth, 0.001),
+            )
+            for pose, photo, depth in zip(poses.values(), photos, depths, strict=True)
+        )
+        return SemanticScene(
+            id=scene_id,
+            capture=Capture(frames),
+            classes=load_classes(self.classes),
+            mesh=self._mesh(scene_id),
+            splat=self.find_splat(scene_id, self.root / scene_id),
+        )
+
+    def truth(self, scene_id: str) -> ReplicaTruth:
+        mesh, sequence = self._mesh(scene_id), self._sequence(scene_id)
+        info = mesh.with_name("info_semantic.json")
+        _read_info(info)
+        return ReplicaTruth(mesh, info, self._files(sequence, "semantic_class", self._poses(sequence)))
+
+    def _mesh(self, scene_id: str) -> Path:
+        folder = (self.meshes or self.root) / scene_id
+        for mesh in (folder / "habitat/mesh_semantic.ply", folder / "mesh_semantic.ply"):
+            if mesh.is_file():
+                check_mesh(mesh, face="object_id")
+                return mesh
+        raise InputError(
+            f"{folder}: no mesh_semantic.ply here or in habitat/. Name the Replica release's folder with `meshes:`"
+        )
+
+    @staticmethod
+    def _sequences(folder: Path) -> dict[str, Path]:
+        """The paper's tree repeats the scene's name above its sequences."""
+        found = (path.parent for place in ("*", "*/*") for path in sorted(folder.glob(f"{place}/{_TRAJECTORY}")))
+        return {path.relative_to(folder).as_posix().removeprefix(f"{folder.name}/"): path for path in found}
+
+    def _sequence(self, scene_id: str) -> Path:
+        found = self._sequences(self.root / scene_id)
+        wanted = [self.sequence] if self.sequence else _DEFAULT_SEQUENCES
+        if chosen := next((found[name] for name in wanted if name in found), None):
+            return chosen
+        raise InputError(f"{self.root / scene_id}: {unknown_name('sequence', wanted[0], found)} (set `sequence:`)")
+
+    def _poses(self, sequence: Path) -> dict[int, np.ndarray]:
+        poses = _read_trajectory(sequence / _TRAJECTORY)
+        if (sequence / "rgb" / f"rgb_{len(poses)}.png").exists():
+            raise InputError(f"{sequence / _TRAJECTORY}: has {len(poses)} poses, and there are more photos than that")
+        return {index: poses[index] for index in range(0, len(poses), self.stride)}
+
+    @staticmethod
+    def _files(sequence: Path, kind: str, poses: dict[int, np.ndarray]) -> tuple[Path, ...]:
+        files = tuple(sequence / kind / f"{kind}_{index}.png" for index in poses)
+        refuse_missing(sequence / kind, f"{kind} image", [file.name for file in files if not file.is_file()])
+        return files
