@@ -1,6 +1,6 @@
 """Niantic's `.spz`: gzip in versions 1 to 3, zstd streams in version 4.
 
-Axes are left as stored. The format's own converter and PlayCanvas keep those of the PLY.
+Its axes are right, up, back. They are turned into a PLY's right, down, forward, so that twins agree.
 """
 
 import gzip
@@ -17,6 +17,7 @@ import zstandard
 
 from ..errors import InputError
 from ..gaussians import Gaussians
+from .similarity import transform_gaussians
 from .stored_splat import MAX_GAUSSIANS, harmless, restore_largest
 from .text import read_start
 
@@ -124,10 +125,11 @@ def read_spz(path: Path) -> Gaussians:
     sh[:, 0] = (colours / np.float32(255) - 0.5) / 0.15
     if rest:
         np.multiply((rest[0] ^ 128).view(np.int8).reshape(sh[:, 1:].shape), np.float32(1 / 128), out=sh[:, 1:])
-    return harmless(
+    stored = harmless(
         _positions(positions, header),
         _rotations(rotations, header),
         np.exp(scales / np.float32(16) - 10),
         alphas[:, 0] / np.float32(255),
         sh,
     )
+    return transform_gaussians(stored, np.diag([1.0, -1.0, -1.0, 1.0]))
