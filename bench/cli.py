@@ -19,6 +19,18 @@ ProtocolName = Annotated[str, typer.Argument(metavar="PROTOCOL", help="A YAML fi
 Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="a.b=value", help="Change one setting. Repeat it for more.")
 ]
+StoredResults = Annotated[list[str], typer.Argument(metavar="RESULTS...", help="Results folders or MLflow run ids.")]
+NewFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder; by default, one in the workspace.")]
+
+
+class TableKind(StrEnum):
+    main = "main"
+    per_class = "per-class"
+    per_scene = "per-scene"
+    ablation = "ablation"
+    decomposition = "decomposition"
+    calibration = "calibration"
+    cost = "cost"
 
 
 class Format(StrEnum):
@@ -30,7 +42,7 @@ class Format(StrEnum):
 @app.command()
 def run(
     protocol: ProtocolName,
-    out: Annotated[Path | None, typer.Option(help="A new folder for the results.")] = None,
+    out: NewFolder = None,
     overrides: Overrides = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the inputs and say what would run.")] = False,
 ) -> None:
@@ -64,13 +76,59 @@ def list_parts(name: Annotated[str | None, typer.Argument(help="Show this one's 
 
 @app.command()
 def table(
-    results: Annotated[list[str], typer.Argument(metavar="RESULTS...", help="Results folders.")],
+    results: StoredResults,
     style: Annotated[Format, typer.Option("--format")] = Format.latex,
+    kinds: Annotated[list[TableKind] | None, typer.Option("--kind", help="Repeat it for more tables.")] = None,
+    published: Annotated[bool, typer.Option(help="Show published figures beside their own protocol.")] = True,
 ) -> None:
-    """Print tables of stored results."""
+    """Print tables of stored results, merged."""
     from .commands.table import print_tables
 
-    print_tables(results, style)
+    print_tables(results, style, kinds or [], published)
+
+
+@app.command()
+def compare(
+    results: StoredResults,
+    baseline: Annotated[str, typer.Option(metavar="METHOD", help="The method that the others are compared with.")],
+    style: Annotated[Format | None, typer.Option("--format", help="By default, text for the terminal.")] = None,
+) -> None:
+    """Compare methods scene by scene, and say which gaps are real."""
+    from .commands.compare import print_comparison
+
+    print_comparison(results, baseline, style)
+
+
+@app.command()
+def report(results: StoredResults, out: NewFolder = None) -> None:
+    """Write report.html and its figures for stored results, merged."""
+    from .commands.report import write_report
+
+    write_report(results, out)
+
+
+@app.command()
+def score(
+    results: Annotated[str, typer.Argument(metavar="RESULTS", help="A results folder or MLflow run id.")],
+    overrides: Overrides = None,
+    out: NewFolder = None,
+) -> None:
+    """Score stored predictions under another rule, without running a method."""
+    from .commands.score import rescore
+
+    raise typer.Exit(rescore(results, overrides or [], out))
+
+
+@app.command()
+def export(
+    source: Annotated[str, typer.Argument(metavar="PROTOCOL|RESULTS")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
+    overrides: Overrides = None,
+) -> None:
+    """Write a protocol's frames, cameras and masks without truth, or results as ScanNet++ submissions."""
+    from .commands.export import export_to
+
+    export_to(source, out, overrides or [])
 
 
 @app.command()

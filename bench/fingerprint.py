@@ -61,7 +61,7 @@ def code_digest(module_name: str = __name__) -> str:
     elif hasattr(module, "__path__"):
         files = [file for folder in module.__path__ for file in Path(folder).rglob("*.py")]
     else:
-        files = list(Path(module.__file__).parent.glob("*.py")) if getattr(module, "__file__", None) else []
+        files = list(Path(file).parent.glob("*.py")) if (file := getattr(module, "__file__", None)) else []
     return fingerprint(sorted(files))
 
 

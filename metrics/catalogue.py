@@ -14,6 +14,7 @@ class Metric:
     """The better direction, or the ideal value."""
     bounds: tuple[float, float] = (-inf, inf)
     digits: int = 3
+    table: Literal["main", "decomposition", "calibration", "cost"] = "main"
 
     def merit(self, values: np.ndarray) -> np.ndarray:
         """Values turned so that higher is better."""
@@ -30,11 +31,11 @@ METRICS = {
     "precision": Metric("Precision", "higher", _SHARE),
     "recall": Metric("Recall", "higher", _SHARE),
     "miou_2d": Metric("2D mIoU", "higher", _SHARE),
-    "miou_annotation": Metric("Annotation", "higher", _SHARE),
-    "miou_reference": Metric("Reference", "higher", _SHARE),
-    "gap_detector": Metric("Detector gap", "lower", (-1, 1)),
-    "gap_lifting": Metric("Lifting gap", "lower", (-1, 1)),
-    "gap_representation": Metric("Repr. gap", "lower", _SHARE),
+    "miou_annotation": Metric("Annotation", "higher", _SHARE, table="decomposition"),
+    "miou_reference": Metric("Reference", "higher", _SHARE, table="decomposition"),
+    "gap_detector": Metric("Detector gap", "lower", (-1, 1), table="decomposition"),
+    "gap_lifting": Metric("Lifting gap", "lower", (-1, 1), table="decomposition"),
+    "gap_representation": Metric("Repr. gap", "lower", _SHARE, table="decomposition"),
     "ade": Metric("ADE", "lower", _POSITIVE),
     "alde": Metric("ALDE", "lower", _POSITIVE),
     "ape": Metric("APE", "lower", _POSITIVE),

@@ -17,4 +17,4 @@ def steadiest_near_best(scores: np.ndarray, tolerance: float, tie_order: Sequenc
     means, spreads = scores.mean(1), scores.std(1)
     eligible = means >= means.max() - tolerance - _ROUNDING
     tied = np.flatnonzero(eligible & (spreads <= spreads[eligible].min() + _ROUNDING))
-    return int(min(tied, key=lambda row: tie_order[row]))
+    return min(map(int, tied), key=lambda row: tie_order[row])

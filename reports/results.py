@@ -14,7 +14,7 @@ FORMAT_VERSION = 1
 SUMMARY_COLUMNS = ["method", "split", "property", "metric", "value", "low", "high", "scenes", "failed"]
 SCENE_COLUMNS = ["method", "split", "seed", "scene", "property", "class", "metric", "value"]
 
-_NUMERIC_COLUMNS = {"value", "low", "high", "scenes", "failed", "seed"}
+_NUMBERS = {"value": "float", "low": "float", "high": "float", "scenes": "int", "failed": "int", "seed": "int"}
 _FORMULA = re.compile(r"^('*[=+\-@\t\r])")
 
 
@@ -140,13 +140,13 @@ def to_csv(table: pd.DataFrame) -> str:
 
 
 def _read_csv(path: Path, columns: list[str]) -> pd.DataFrame:
-    text = [column for column in columns if column not in _NUMERIC_COLUMNS]
+    text = [column for column in columns if column not in _NUMBERS]
     table = pd.read_csv(
         path,
         usecols=columns,
-        dtype=dict.fromkeys(text, str) | dict.fromkeys(("value", "low", "high"), float),
+        dtype={column: _NUMBERS.get(column, "str") for column in columns},
         keep_default_na=False,
-        na_values={column: [""] for column in _NUMERIC_COLUMNS},
+        na_values={column: [""] for column in _NUMBERS},
         float_precision="round_trip",
     )
     return table.assign(

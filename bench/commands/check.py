@@ -44,8 +44,9 @@ def _describe(plan: Plan) -> None:
     for split, cases in plan.cases.items():
         simulated = "simulated " * any(case.scene.simulated for case in cases)
         sources = " and ".join(map(plugins.name_of, protocol.splits[split]))
-        untrained = plan.training and sum(protocol.task.lacks_splat(case.scene) for case in cases)
-        training = f"; {untrained} need a splat, trained with the {plan.training.preset} preset" if untrained else ""
+        training = ""
+        if plan.training and (untrained := sum(protocol.task.lacks_splat(case.scene) for case in cases)):
+            training = f"; {untrained} need a splat, trained with the {plan.training.preset} preset"
         out.print(f"  split {split}: {len(cases)} {simulated}scenes of {sources}{training}")
     for entry in protocol.entries:
         count = len(candidates(entry.tuning.select))

@@ -83,7 +83,7 @@ class OfficialKey(AnswerKey):
         return segmentation.single_label(prediction.labels()[counted], self.accepted[counted], len(self.scored))
 
     def listed(self, counts: np.ndarray) -> np.ndarray:
-        return counts.any(1)
+        return counts.sum(1) > 0
 
 
 def count_pixels(masks: Masks, key: AnswerKey, cache: Cache) -> np.ndarray:

@@ -58,7 +58,7 @@ class FolderMasks(MaskSource):
         for name in (self.values or {}).values():
             if name not in by_name:
                 raise InputError(unknown_name("class", name, by_name))
-        renumbered = self.values and tuple((value, by_name[name]) for value, name in self.values.items())
+        renumbered = tuple((value, by_name[name]) for value, name in (self.values or {}).items())
         return Masks(files, scene.classes, renumbered or None)
 
     def masks(self, scene: SemanticScene, context: Context) -> Masks:

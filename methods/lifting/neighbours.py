@@ -23,7 +23,8 @@ def spacing(points: np.ndarray) -> float:
     """The median distance from a point to its eighth neighbour. Trained splats clump, so the first says little."""
     points = np.unique(points[np.isfinite(points).all(1)], axis=0)
     sample = points[:: max(1, len(points) // 20_000)]
-    return float(np.median(KDTree(points, balanced_tree=False).query(sample, [min(9, len(points))])[0]))
+    distances, _ = KDTree(points, balanced_tree=False).query(sample, min(9, len(points)))
+    return float(np.median(np.reshape(distances, (len(sample), -1))[:, -1]))
 
 
 class RadiusVotes:

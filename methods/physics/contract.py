@@ -1,17 +1,63 @@
-"""What a mass method predicts."""
+"""What the physics methods predict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
+from typing import Any, Literal
 
 from ...datasets.errors import SceneFailure
 
 
+TRUE_OBSERVATIONS, TRUE_MATERIALS = "observations", "materials"
+"""The rungs: true answers for what the method asks about, and then the true material at every point."""
+
+
 @dataclass(frozen=True)
-class MassPrediction:
-    """A range in kilograms, scored at its midpoint. A single value has equal ends."""
+class Usage:
+    """What a prediction asked of a language or vision-language model, whether or not the replies were stored."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        tokens = self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
+        return Usage(self.calls + other.calls, *tokens)
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """A stated distribution about an estimate's midpoint: normal in the value, or in its logarithm."""
+
+    family: Literal["normal", "lognormal"]
+    aleatoric: float
+    """A variance, as is `epistemic`. Their sum is the distribution's."""
+    epistemic: float = 0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A range, scored at its midpoint. A single value has equal ends."""
 
     low: float
     high: float
+    uncertainty: Uncertainty | None = None
+
+
+@dataclass(frozen=True)
+class PointPrediction:
+    estimates: tuple[Estimate, ...]
+    """One for each of the scene's queries, in order."""
+    usage: Usage = Usage()
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class MassPrediction(Estimate):
+    """In kilograms."""
+
+    usage: Usage = Usage()
+    details: dict[str, Any] = field(default_factory=dict)
+    """JSON for the report. It shows `materials` and `replies`, each a list of flat rows, as tables."""
 
     def __post_init__(self) -> None:
         # Here, since a clamp would turn a missing answer into a plausible one.
