@@ -1,0 +1,1 @@
+"""The models that physics methods question, and their simulated twins."""
