@@ -18,6 +18,10 @@ from .runner import Run
 def choose_folder(out: Path | None, name: str, started: datetime) -> Path:
     """Where the results will go. It is asked before the run, so that no work is lost to a bad `--out`."""
     folder = out or home() / "results" / f"{folder_name(name)[:80]}-{started:%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
+    return check_new_folder(folder)
+
+
+def check_new_folder(folder: Path) -> Path:
     folder = folder.resolve()
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not an empty folder; results are never overwritten")

@@ -102,11 +102,8 @@ def _official_labels(scene: SemanticScene, truth: SemanticTruth) -> Arrays:
 
 @shared_step(version=1)
 def _pixel_counts(masks: Masks, truth: Masks, cameras: list[Camera]) -> Arrays:
-    positions = np.full(2**16, -1, np.int16)
-    positions[[one.label for one in masks.classes]] = range(len(masks.classes))
-
     def count(index: int) -> np.ndarray:
-        found, true = (positions[source.read(index, cameras[index])[0].ravel()] for source in (masks, truth))
+        found, true = (source.positions(index, cameras[index]).ravel() for source in (masks, truth))
         return segmentation.single_label(found, true[:, None], len(masks.classes))
 
     return {"counts": np.sum(list(thread_map(count, range(len(cameras)))), axis=0)}

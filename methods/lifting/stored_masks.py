@@ -54,6 +54,17 @@ class Masks:
             labels = _renumber(labels, pairs)
         return labels, file.confidence and picture(file.confidence)
 
+    def positions(self, index: int, camera: Camera) -> np.ndarray:
+        """One view's pixels as positions in `classes`, with -1 for all others."""
+        table = np.full(UNSCORED + 1, -1, np.int16)
+        table[[one.label for one in self.classes]] = range(len(self.classes))
+        return table.take(self.read(index, camera)[0], mode="clip")
+
+    def detected_names(self) -> set[str]:
+        """What a detector found in any view."""
+        named = ((json.loads(file.names.read_bytes()), _read(file.labels)) for file in self.files if file.names)
+        return {names[value] for names, labels in named for value in np.flatnonzero(np.bincount(labels.ravel())[1:])}
+
 
 def write_picture(path: Path, values: np.ndarray) -> None:
     narrow = values.astype(np.uint8 if values.max(initial=0) < 256 else np.uint16)
