@@ -92,10 +92,9 @@ def photo_size_needed(lens: "Lens | None", camera: Camera) -> tuple[int, int]:
 
 def resample_photo(photo: np.ndarray, lens: "Lens | None", camera: Camera) -> np.ndarray:
     size = photo_size_needed(lens, camera)
-    shrink = photo.shape[1] / size[0]
-    if photo.shape[1::-1] != size and (lens is None or shrink > 1.5):  # Past that, bilinear sampling would alias.
-        photo = cv2.resize(photo, size, interpolation=cv2.INTER_AREA if shrink > 1 else cv2.INTER_LINEAR)
+    if photo.shape[1] > 1.5 * size[0]:  # Past that, bilinear sampling would alias.
+        photo = cv2.resize(photo, size, interpolation=cv2.INTER_AREA)
     if lens is None:
-        return photo
+        return photo if photo.shape[1::-1] == size else cv2.resize(photo, size, interpolation=cv2.INTER_LINEAR)
     x, y = _positions(Undistortion.between(lens, camera), photo.shape[1], photo.shape[0])
     return cv2.remap(photo, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

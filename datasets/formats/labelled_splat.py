@@ -7,14 +7,12 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from plyfile import PlyData
 
 from ..gaussians import Gaussians
 from ..splat_file import SplatFile
-from ..workspace import atomic
 from .ply import read_ply, scalar_fields
 from .splat_formats import read_stored, splat_format
-from .splat_ply import inria_columns, read_splat_ply, vertex_element
+from .splat_ply import inria_columns, read_splat_ply, write_vertices
 from .stored_splat import sh_of_colours
 
 
@@ -44,8 +42,7 @@ def write_labelled_splat(source: SplatFile, out: Path, extra: Mapping[str, np.nd
         columns, comments = inria_columns(read_stored(source.path)), []
     count = len(columns["x"])
     columns |= {name: _ply_column(name, np.asarray(values), count) for name, values in extra.items()}
-    with atomic(out) as draft:
-        PlyData([vertex_element(columns)], byte_order="<", comments=comments).write(str(draft))
+    write_vertices(out, columns, comments)
 
 
 def with_flat_colours(gaussians: Gaussians, colours: ArrayLike) -> Gaussians:

@@ -42,7 +42,7 @@ def same_aspect(first: Size, second: Size) -> bool:
 
 def check_aspect(path: Path, size: Size, expected: Size) -> None:
     if not same_aspect(size, expected):
-        turned = same_aspect(size[::-1], expected)
+        turned = same_aspect((size[1], size[0]), expected)
         hint = "it is turned by 90 degrees (EXIF rotation is ignored, as in COLMAP)" if turned else "was it cropped?"
         raise InputError(
             f"{path}: {size[0]} x {size[1]} pixels is another aspect ratio than its camera's "
@@ -85,15 +85,18 @@ def read_mask(path: Path) -> np.ndarray:
 
 
 def is_black_and_white(paths: list[Path]) -> bool:
-    """Whether pictures are masks, soft-edged or not, and not label images: they reach white, and have no colour."""
+    """Whether pictures are masks, soft-edged or not, and not label images: they reach white, and hold no
+    colour and no even grey."""
     brightest = 0
     for path in paths:
         with _opened(path) as picture:
             colours = np.asarray(picture.convert("RGB"))
             if picture.mode.startswith("I") or np.ptp(colours[::4, ::4], axis=2).max() > 32:
                 return False
-        levels = np.bincount(colours[..., 0].ravel(), minlength=256)
-        if levels[1:64].sum() > levels[192:].sum() and picture.format not in _LOSSY:  # Labels, with 255 for void.
+        grey = colours[::2, ::2, 0]
+        inner = grey[1:, 1:]
+        flat_grey = (inner > 0) & (inner < 250) & (inner == grey[:-1, 1:]) & (inner == grey[1:, :-1])
+        if flat_grey.sum() > 0.002 * grey.size and picture.format not in _LOSSY:  # As in labels with 255 for void.
             return False
         brightest = max(brightest, int(colours.max()))
     return brightest > 250

@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -76,20 +77,37 @@ def _read_binary(file: BinaryIO, element: PlyElement, byte_order: str) -> None:
     element._read(file, False, byte_order, False)
 
 
+def _parse_uniform_lines(lines: list[str], element: PlyElement) -> np.ndarray:
+    """All at once, if every list is as long as on the first line. plyfile parses a value at a time."""
+    first, layout, lengths, position = lines[0].split(), [], {}, 0
+    for field in element.properties:
+        if isinstance(field, PlyListProperty):
+            length = lengths[f"{field.name} length"] = min(int(first[position]), len(first))
+            layout += [(f"{field.name} length", field.len_dtype), (field.name, field.val_dtype, (length,))]
+            position += length
+        else:
+            layout.append((field.name, field.val_dtype))
+        position += 1
+    rows = np.loadtxt(lines, np.dtype(layout), comments=None, ndmin=1)
+    if len(rows) < len(lines) or any((rows[name] != length).any() for name, length in lengths.items()):
+        raise ValueError
+    return rows[[field.name for field in element.properties]]
+
+
 def _read_text(file: io.TextIOWrapper, element: PlyElement) -> None:
-    if not element.count or any(isinstance(field, PlyListProperty) for field in element.properties):
-        element._read(file, True, "=", False)
-        return
-    count = element.count
-    with warnings.catch_warnings(action="ignore"):
-        element.data = np.loadtxt((file.readline() for _ in range(count)), element.dtype(), comments=None, ndmin=1)
-    if element.count < count:
+    lines = list(islice(file, element.count))
+    if len(lines) < element.count:
         raise PlyParseError(f"element '{element.name}': early end-of-file")
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            element.data = _parse_uniform_lines(lines, element)
+        except (ValueError, IndexError):
+            element._read(io.StringIO("".join(lines)), True, "=", False)
 
 
 def read_ply(path: Path) -> PlyData:
     """Binary data is memory-mapped. Lists of one length, such as triangles, are an (N, length) array;
-    lists of mixed lengths, and those in text files, are an object array."""
+    lists of mixed lengths are an object array."""
     ply, offset = _parse_header(path)
     with reading(path), path.open("rb") as file:
         file.seek(offset)
@@ -101,9 +119,8 @@ def read_ply(path: Path) -> PlyData:
                 else:
                     _read_binary(file, element, ply.byte_order)
         except (PlyParseError, ValueError, OverflowError) as error:
-            at_end = not (text.buffer if text else file).read(1) and "column" in str(error)
-            cause = "cut off" if "early end" in str(error) or at_end else "damaged"
-            raise InputError(f"{path}: the file is {cause}: {str(error).split(';')[0]}") from None
+            cause = "cut off" if "early end" in str(error) else "damaged"
+            raise InputError(f"{path}: the file is {cause}: {error}") from None
     return ply
 
 

@@ -1,7 +1,7 @@
 """The Inria PLY and its relatives: any SH degree, 2DGS, and nerfstudio's plain colours."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +68,7 @@ def gather(element: PlyElement, groups: list[list[str]]) -> list[np.ndarray]:
         block = rows[start : start + _BLOCK_ROWS]
         with np.errstate(over="ignore", invalid="ignore"):
             matrix = block.view(np.float32) if all_floats else structured_to_unstructured(block, np.float32)
-        matrix = np.require(matrix, requirements="AC").reshape(len(block), -1)
+        matrix = np.require(matrix, requirements=("A", "C")).reshape(len(block), -1)
         for output, chosen in zip(outputs, columns, strict=True):
             matrix.take(chosen, axis=1, out=output[start : start + _BLOCK_ROWS], mode="clip")
 
@@ -111,16 +111,20 @@ def inria_columns(gaussians: Gaussians) -> dict[str, np.ndarray]:
     }
 
 
-def vertex_element(columns: Mapping[str, np.ndarray]) -> PlyElement:
-    rows = np.empty(len(next(iter(columns.values()))), [(name, column.dtype) for name, column in columns.items()])
-    for start in range(0, len(rows), 4096):  # Column by column over the whole array would miss the cache each time.
-        block = rows[start : start + 4096]
-        for name, column in columns.items():
-            block[name] = column[start : start + 4096]
-    return PlyElement.describe(rows, "vertex")
+def write_vertices(path: Path, columns: Mapping[str, np.ndarray], comments: Sequence[str]) -> None:
+    """A binary PLY, a block of rows at a time: filling a whole table by columns would miss the cache each time."""
+    row = np.dtype([(name, column.dtype.newbyteorder("<")) for name, column in columns.items()])
+    count, block = len(columns["x"]), np.empty(2048, row)
+    element = PlyElement.describe(np.broadcast_to(block[:1], count), "vertex")
+    with atomic(path) as draft, draft.open("wb") as file:
+        file.write(PlyData([element], byte_order="<", comments=list(comments)).header.encode() + b"\n")
+        for start in range(0, count, len(block)):
+            rows = block[: count - start]
+            for name, column in columns.items():
+                rows[name] = column[start : start + len(block)]
+            file.write(rows.view(np.uint8).data)
 
 
-def write_splat(path: Path, gaussians: Gaussians) -> None:
+def write_splat(path: str | Path, gaussians: Gaussians) -> None:
     """An Inria PLY, which every splat viewer opens."""
-    with atomic(Path(path)) as draft:
-        PlyData([vertex_element(inria_columns(gaussians))], byte_order="<", comments=[IN_WORLD_FRAME]).write(str(draft))
+    write_vertices(Path(path), inria_columns(gaussians), [IN_WORLD_FRAME])

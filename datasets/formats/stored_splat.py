@@ -28,7 +28,7 @@ def restore_largest(others: np.ndarray, largest: np.ndarray) -> np.ndarray:
 def _broken_rows(array: np.ndarray) -> np.ndarray | bool:
     if array.min(initial=0) > -_LARGEST and array.max(initial=0) < _LARGEST:
         return False
-    return ~(np.abs(array) < _LARGEST).reshape(len(array), -1).all(1)
+    return np.logical_not((np.abs(array) < _LARGEST).reshape(len(array), -1).all(1))
 
 
 def harmless(

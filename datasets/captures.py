@@ -1,0 +1,90 @@
+"""Users' own labelled scenes: a folder for each, with a capture and a PLY whose vertices carry labels."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from .captures_truth import CapturesTruth
+from .class_map import ClassMap, load_classes
+from .errors import InputError
+from .formats.capture_folder import read_capture
+from .formats.mesh_ply import check_mesh
+from .formats.stems import StemIndex, natural_key
+from .options import InputPath
+from .semantic import SemanticDataset, SemanticScene, refuse_missing, scene_folders
+
+_LABELS_FOLDER = "labels"
+
+
+class Captures(SemanticDataset):
+    """Your own posed photos, scored against a labelled mesh or point cloud."""
+
+    root: InputPath
+    """The folder of scenes."""
+    classes: ClassMap
+    """A map from the files' values to names, such as `{1: teddy bear, 2: bed}`; or a class list, by its labels."""
+    mesh: str = "mesh.ply"
+    """The labelled mesh or point cloud, within each scene's folder."""
+    field: str = "label"
+    """The vertex property that holds the values."""
+    unannotated: tuple[int, ...] = ()
+    """The values of vertices that nobody labelled, beside the negative ones. Other unlisted values are background."""
+    labels: str | None = None
+    """Each scene's folder of label images: by default `labels`, and without it they are rendered from the mesh."""
+    max_side: int = Field(1600, ge=16)
+    """Frames are shrunk until their long side is at most this."""
+    downscale: float = Field(1, ge=1)
+    """Training and voting use the frames' size divided by this."""
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _accept_map_of_values(cls, given: Any) -> Any:
+        """The values become the classes' dataset names, so a class may have several, and 0."""
+        if not isinstance(given, dict):
+            return given
+        values: dict[str, list[int]] = {}
+        for value, name in given.items():
+            if not str(value).isdecimal() or int(value) > 65534 or not isinstance(name, str):
+                raise ValueError(f"write each class as `value: name`, with a value up to 65534, not `{value}: {name}`")
+            values.setdefault(name, []).append(int(value))
+        spare = next(label for label in range(1, 65536) if label not in set(map(int, given)))
+        return [
+            {"name": name, "label": max(own) or spare, "dataset_names": list(map(str, own))}
+            for name, own in values.items()
+        ]
+
+    def available(self) -> list[str]:
+        if (self.root / self.mesh).is_file():
+            raise InputError(f"{self.root}: this is one scene; `root` is the folder above it, which holds the scenes")
+        return sorted((folder.name for folder in scene_folders(self.root)), key=natural_key)
+
+    def scene(self, scene_id: str) -> SemanticScene:
+        folder = self.root / scene_id
+        capture = read_capture(folder)
+        refuse_missing(folder, "photo", capture.missing)
+        longest = max(max(camera.width, camera.height) for camera in capture.cameras)
+        return SemanticScene(
+            id=scene_id,
+            capture=capture.downscaled(max(1, longest / self.max_side)),
+            classes=load_classes(self.classes),
+            mesh=self._mesh(folder),
+            splat=self.find_splat(scene_id, folder),
+            downscale=self.downscale,
+        )
+
+    def truth(self, scene_id: str) -> CapturesTruth:
+        folder, images = self.root / scene_id, None
+        if self.labels or (folder / _LABELS_FOLDER).is_dir():
+            index = StemIndex(folder / (self.labels or _LABELS_FOLDER))
+            names = [frame.name for frame in read_capture(folder).frames]
+            refuse_missing(index.folder, "label image", [name for name in names if index.find(name) is None])
+            images = tuple(map(index.require, names))
+        return CapturesTruth(self._mesh(folder), self.field, self.unannotated, images)
+
+    def _mesh(self, folder: Path) -> Path:
+        if not (mesh := folder / self.mesh).is_file():
+            others = ", ".join(sorted(path.name for path in folder.glob("*.ply")))
+            raise InputError(f"{mesh}: no such file; name the labelled PLY with `mesh:`" + (others and f" ({others})"))
+        check_mesh(mesh, vertex=self.field)
+        return mesh
