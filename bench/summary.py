@@ -36,6 +36,8 @@ def _rows(
     own = scores.loc[(scores["method"] == name) & (scores["split"] == split)]
     failed = {failure.scene for failure in run.failures if (failure.method, failure.split) == (name, split)}
     counts = len(set(run.splits[split].scenes) - failed), len(failed)
+    if own.empty and counts[0] and not failed:  # Merged runs need not all have every split.
+        return
     if failed or own.empty:
         # A mean over the scenes that happened to work would flatter the method.
         for quantity, metric in task.headline():

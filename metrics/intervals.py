@@ -10,6 +10,7 @@ from .statistics import Mean, Statistic
 
 IntervalMethod = Literal["bootstrap-t", "percentile"]
 
+DEFAULT_INTERVAL: IntervalMethod = "bootstrap-t"
 DRAWS = 10_000
 FEWEST_SCENES = 3
 _TAILS = (0.025, 0.975)

@@ -2,9 +2,9 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import pandas as pd
@@ -99,14 +99,29 @@ class RunRecord(BaseModel):
     """How many steps of each kind were `computed` and `reused`."""
 
 
+class Origin(NamedTuple):
+    """The results folder that a method came from, and the name that it has there."""
+
+    folder: Path
+    method: str
+
+
 @dataclass(frozen=True, eq=False)
 class Results:
     run: RunRecord
     summary: pd.DataFrame
     scenes: pd.DataFrame
+    origins: dict[tuple[str, int], Origin] = field(default_factory=dict)
+    """By method and seed, for stored results whose folder is still there."""
+
+    def predictions(self, method: str, split: str, seed: int, scene: str) -> Path | None:
+        """The folder of a stored prediction; None if it is gone."""
+        origin = self.origins.get((method, seed))
+        folder = origin and prediction_folder(origin.folder, origin.method, split, seed, scene)
+        return folder if folder and folder.is_dir() else None
 
     def write(self, folder: Path) -> None:
-        for name, table in (("summary.csv", self.summary), ("scenes.csv", self.scenes)):
+        for name, table in (("summary.csv", self.summary[SUMMARY_COLUMNS]), ("scenes.csv", self.scenes)):
             (folder / name).write_text(to_csv(table), encoding="utf-8")
         (folder / "run.json").write_text(self.run.model_dump_json(indent=1), encoding="utf-8")
 
