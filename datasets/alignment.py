@@ -17,7 +17,8 @@ _ROOM_DISTANCE = 2.5
 _TOLERATED_OFFSET = 0.06
 _CLEAR_GAIN = 1.1
 """A correction is believed only if it improves the fit by this factor."""
-_MIN_COVERAGE, _MIN_CONTRAST = 0.4, 0.66
+_PASSABLE, _CONVINCING = (0.4, 0.66), (0.85, 0.8)
+"""The least `_cover` of a splat that is scored, and of a correction that is named as the cause."""
 _FEW = 30
 
 _KNOWN_AXES = {
@@ -49,26 +50,28 @@ def check_alignment(
     normalised = "If nerfstudio trained it, name the run's file: `splat: {path: ..., dataparser: ...}`"
 
     correction = _correction(fit)
-    if correction is not None and _covers(fit, correction):
+    cover = (0, 0) if correction is None else _cover(fit, correction)
+    if correction is not None and np.greater_equal(cover, _CONVINCING).all():
         if np.linalg.det(correction) < 0:
             fix = "Export it again without the mirroring"
         else:
             rows = [[float(f"{value:.6g}") for value in row] for row in correction.round(9)]
             fix = f"Give its transform to the mesh's frame, estimated here: `splat: {{path: ..., transform: {rows}}}`"
         raise InputError(f"{refusal}: it lies {_describe(fit, correction)}. {fix}. {normalised}.")
-    if not _covers(fit, np.eye(4)):
+    needed = _PASSABLE if correction is None else _CONVINCING  # A rival that fits better, if poorly, raises the bar.
+    if np.greater_equal(cover, _PASSABLE).all() or np.less(_cover(fit, np.eye(4)), needed).any():
         gap = np.median(fit.cloud_tree.query(fit.probes)[0])
         raise InputError(
             f"{refusal}: the objects' vertices lie a median of {gap:.3g} m from the nearest solid Gaussian, and "
-            f"{_compare_extents(fit)}. No turn, shift or scale was found that fits, so it is likely another scene's "
-            f"splat, or in a normalised world: check the path, or give `splat: {{path: ..., transform: ...}}`. "
+            f"{_compare_extents(fit)}. No turn, shift or scale was found that fits well, so it is likely another "
+            f"scene's splat, or in a normalised world: check the path, or give `splat: {{path: ..., transform: ...}}`. "
             f"{normalised}."
         )
 
 
 def misplacement(points: np.ndarray, surface: np.ndarray, cameras: Sequence[Camera]) -> str | None:
     """How a sparse cloud lies off a surface that is given by samples, in words. None if it lies on it."""
-    fit = Registration(points, surface, surface, _unit(surface, cameras))
+    fit = Registration(points, surface, surface, min(_unit(points, cameras), _unit(surface, cameras)))
     correction = _correction(fit)
     if correction is not None and fit.share_on_surface(correction, 0.1) >= 0.5:
         return _describe(fit, correction)
@@ -89,20 +92,20 @@ def _correction(fit: Registration) -> np.ndarray | None:
     return best if matters and fit.score(best) > _CLEAR_GAIN * fit.score(np.eye(4)) else None
 
 
-def _measure_cover(fit: Registration, matrix: np.ndarray) -> tuple[float, float]:
-    steps = 0.25 * fit.unit * unit_vectors(np.random.default_rng(0).normal(size=fit.probes.shape))
-    back, neighbours = np.linalg.inv(matrix), [1, min(4, len(fit.cloud))]
-    on, beside = (
-        scale_of(matrix) * np.asarray(fit.cloud_tree.query(apply(back, points), neighbours)[0])
-        for points in (fit.probes, fit.probes + steps)
-    )
-    return (on[:, 0] < 0.15 * fit.unit).mean(), (on[:, 1] < beside[:, 1]).mean()
+def _cover(fit: Registration, matrix: np.ndarray) -> tuple[float, float]:
+    """The shares of the probes that lie among Gaussians, and that have them closer than a point a step away does.
 
-
-def _covers(fit: Registration, matrix: np.ndarray) -> bool:
-    """Whether Gaussians lie near the objects, and more densely than a step away: floaters lie near anything."""
-    coverage, contrast = _measure_cover(fit, matrix)
-    return bool(coverage >= _MIN_COVERAGE and contrast >= _MIN_CONTRAST)
+    The first alone would be met by floaters, which lie around anything; the second by a floor beneath the probes.
+    """
+    back, fourth = np.linalg.inv(matrix), min(4, len(fit.cloud))
+    on, nearest = map(np.asarray, fit.cloud_tree.query(apply(back, fit.probes), [1, fourth]))
+    spacing = np.asarray(fit.cloud_tree.query(fit.cloud[nearest[:, 0]], [fourth + 1])[0])
+    step = np.clip(2.5 * scale_of(matrix) * np.median(spacing), 0.25 * fit.unit, fit.unit)  # Longer in a coarse splat.
+    stepped = fit.probes + step * unit_vectors(np.random.default_rng(0).normal(size=fit.probes.shape))
+    beside = np.asarray(fit.cloud_tree.query(apply(back, stepped), [fourth])[0])
+    gap = on[:, 0] * scale_of(matrix)
+    among = (gap < 0.04 * fit.unit) | ((gap < step) & (on[:, 1] < 1.5 * spacing[:, 0]))
+    return float(among.mean()), float((on[:, 1] < beside[:, 0]).mean())
 
 
 def _compare_extents(fit: Registration) -> str:

@@ -84,12 +84,12 @@ def check_cameras_fit(
     """Raise InputError unless the cameras see the mesh, and the capture's sparse points lie on it."""
     frames = _some(capture.frames)
     refusal = f"the cameras of {frames[0].photo.parent} don't fit {mesh}"
-    if (points := capture.points()) is not None and len(points[0]) >= 100:
-        if lie := _misplacement(points[0], vertices, triangles, frames):
-            raise InputError(
-                f"{refusal}: the cloud in {capture.points_file} lies {lie}. Use the dataset's own poses for this "
-                "scene: a new COLMAP run has a frame and a scale of its own"
-            )
+    points = capture.points()
+    if points and len(points[0]) >= 100 and (lie := _misplacement(points[0], vertices, triangles, frames)):
+        raise InputError(
+            f"{refusal}: the cloud in {capture.points_file} lies {lie}. Use the dataset's own poses for this "
+            "scene: a new COLMAP run has a frame and a scale of its own"
+        )
     small = [frame.camera.downscaled(max(1, frame.camera.width / _RAYS_ACROSS)) for frame in frames]
     if (share := np.mean([(caster.cast(camera).triangle >= 0).mean() for camera in small])) < _MIN_HITS:
         middle = np.mean([camera.centre for camera in small], axis=0)

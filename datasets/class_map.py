@@ -70,13 +70,13 @@ def load_classes(source: str | Path | Sequence[ClassEntry | str]) -> tuple[Seman
         place = "".join(f", class {key + 1}" if isinstance(key, int) else f", {key}" for key in fault["loc"])
         raise InputError(f"{where}{place}: {fault['msg'].removeprefix('Value error, ')}") from error
     classes = _complete(entries)
-    for kind, values in {
+    for what, values in {
         "name": [_plain(kind.name) for kind in classes],
         "label": [kind.label for kind in classes],
         "dataset name": [name for kind in classes for name in kind.dataset_names],
     }.items():
         if repeated := [value for value, times in Counter(values).items() if times > 1]:
-            raise InputError(f"{where}: two classes have the {kind} '{repeated[0]}'")
+            raise InputError(f"{where}: two classes have the {what} '{repeated[0]}'")
     return classes
 
 

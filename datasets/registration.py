@@ -30,6 +30,12 @@ def spread_of(points: np.ndarray) -> tuple[np.ndarray, float]:
     return centre, max(float(np.median(np.linalg.norm(points - centre, axis=1))), 1e-12)
 
 
+def _thinned(points: np.ndarray, side: float) -> np.ndarray:
+    """The first point of each cube, as a mesh's vertices crowd on its details more than Gaussians do."""
+    cubes = np.floor(points / side).astype(np.int64) @ (1, 2**21, 2**42)
+    return points[np.sort(np.unique(cubes, return_index=True)[1])]
+
+
 def _similarity(linear: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = linear, target - linear @ source
@@ -44,7 +50,8 @@ class Registration:
 
     def __init__(self, cloud: np.ndarray, surface: np.ndarray, probes: np.ndarray, unit: float) -> None:
         self.unit = unit
-        self.cloud, self.surface, self.probes = sample(cloud, 200_000), sample(surface, 100_000), sample(probes, 2000)
+        self.cloud, self.probes = sample(cloud, 200_000), sample(probes, 2000)
+        self.surface = _thinned(sample(surface, 200_000), 0.035 * unit)
         self.cloud_tree = KDTree(self.cloud, balanced_tree=False)
         self._surface_tree = KDTree(self.surface, balanced_tree=False)
         self._normals = np.full(self.surface.shape, np.nan)
@@ -75,13 +82,14 @@ class Registration:
             bar *= 0.6
         fits = [self._refined(guesses[index]) for index in np.argsort(-rough)[:6] if rough[index] > bar]
         far = max(fits, key=self.score, default=near)
-        return far if self.score(far) > 1.2 * self.score(near) else near
+        return self._refined(far) if self.score(far) > 1.2 * self.score(near) else near
 
     def _guesses(self) -> Iterator[np.ndarray]:
         origin, middle = np.zeros(3), np.percentile(self.surface, (1, 99), axis=0).mean(axis=0)
         (source, size), (target, true_size) = spread_of(self.cloud[:5000]), spread_of(self.surface[:5000])
         for factor in (0.001, 0.01):
             yield _similarity(factor * np.eye(3), origin, origin)
+        yield _similarity(np.eye(3), source, target)
         for axes in AXIS_MAPS[1:]:
             yield _similarity(axes, origin, origin)
             yield _similarity(axes, middle, middle)

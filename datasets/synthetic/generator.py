@@ -21,7 +21,7 @@ from .scannetpp_layout import write_metadata, write_scannetpp
 from .splat import imperfect_splat
 from .stage import Stage
 
-VERSION = 1
+VERSION = 2
 """Raise it with any change to what a seed generates."""
 
 

@@ -78,8 +78,8 @@ class SyntheticTabletops(Generator):
         lead = self.objects - self.objects // 3
         names = (scored[:lead] + clutter + scored[lead:])[: self.objects]
         meshes, reach = _arrange([_read_object(self._files[name]) for name in names], rng)
-        items = [Item(name, mesh, 0.007) for name, mesh in zip(names, meshes, strict=True)]
-        items.append(Item("table top", _table_top(reach + 0.3, meshes, rng), 0.014))
+        items = [Item(name, mesh, 0.011) for name, mesh in zip(names, meshes, strict=True)]
+        items.append(Item("table top", _table_top(reach + 0.3, meshes, rng), 0.018))
         side = 3 + 4 * reach
         items += [Item(name, mesh, 0.08) for name, mesh in shell((side, side, 1.5 + side / 3), rng, 0.06)]
 
