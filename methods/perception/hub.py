@@ -7,7 +7,7 @@ its model from `pretrained(self.weights, "AutoModel")` or from a loader of its o
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Concatenate, ParamSpec, TypeVar
@@ -68,14 +68,12 @@ def fetch(source: str | Path) -> Path:
         for offline in (True, False):
             for weights in _WEIGHT_FILES:
                 wanted = {"allow_patterns": [*_SETTINGS_FILES, weights], "ignore_patterns": "*/*"}
-                try:
+                with suppress(Exception) if offline else nullcontext():
+                    if offline:  # Only a stored listing shows that the snapshot on disk is whole.
+                        hub.get_cached_repo_tree(name, revision=commit)
                     folder = Path(hub.snapshot_download(name, revision=commit, local_files_only=offline, **wanted))
-                except OSError:
-                    if offline:
-                        continue
-                    raise
-                if any(folder.glob(weights)):
-                    return folder
+                    if any(folder.glob(weights)):
+                        return folder
     raise InputError(f"{source}: the hub's repository holds no {' or '.join(_WEIGHT_FILES)}")
 
 
@@ -100,7 +98,7 @@ def _hub(source: str) -> Iterator[Any]:
     constants.HF_HUB_DISABLE_TELEMETRY = True  # The variable of this name is read only at import, which may be past.
     try:
         yield huggingface_hub
-    except (OSError, ValueError) as error:
+    except Exception as error:  # Those of its HTTP client come through as they are.
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise InputError(
             f"{source}: no such folder here, and the Hugging Face hub did not give a model of this name ({cause})"

@@ -26,7 +26,7 @@ class _OneDnnLinear(TorchFunctionMode):
         self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         if func is torch.nn.functional.linear and _HAS_ONEDNN and not kwargs and not torch.is_autocast_enabled("cpu"):
-            rows, weight, bias = (*args, None)[:3]
+            rows, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None
             if rows.is_cpu and rows.dtype == torch.float32 and rows.numel() >= 1 << 14:
                 return torch.ops.mkldnn._linear_pointwise(rows.contiguous(), weight, bias, "none", [], "")
         return func(*args, **(kwargs or {}))

@@ -140,7 +140,7 @@ def thin_out(proposals: list[Proposal], mask_nms: float, min_score: float) -> li
     # Row i judges column j, even when i is itself dropped.
     repeats = np.triu(shared > mask_nms * (area[:, None] + area - shared), 1).any(0)
     nested = ((shared >= _NESTED_INSIDE * area) & (shared < _NESTED_COVERS * area[:, None])).any(0)
-    kept = zip(ranked, ~repeats & ~nested, strict=True)
+    kept = zip(ranked, np.ravel(~repeats & ~nested), strict=True)
     return [proposal.mask for proposal, keep in kept if keep and proposal.score > min_score]
 
 

@@ -58,10 +58,8 @@ class Yolo(Detector):
         pixels = pixels.permute(2, 0, 1)[None].contiguous().float() / 255
         (candidates, (prototypes,)), *_ = network(pixels)
         just_below = float(np.nextafter(np.float32(self.threshold), np.float32(0)))
-        (found,) = nms.non_max_suppression(
-            candidates, just_below, _NMS_IOU, nc=len(network.names), end2end=network.end2end
-        )
-        boxes = ops.scale_boxes(pixels.shape[2:], found[:, :4].clone(), shape)
+        found: Any = nms.non_max_suppression(candidates, just_below, _NMS_IOU, nc=len(network.names))[0]
+        boxes = ops.scale_boxes((pixels.shape[2], pixels.shape[3]), found[:, :4].clone(), shape)
         for box, row in zip(boxes, found, strict=True):
             score, index, coefficients = float(row[4]), int(row[5]), row[6:]
             mask = ops.process_mask_native(prototypes, coefficients[None], box[None], shape)[0].bool()
@@ -90,5 +88,5 @@ def _load(weights: Path) -> tuple[Any, Any]:
         held = "no YOLO model" if model is None else f"a {type(model).__name__}"
         raise InputError(f"{weights}: holds {held}; masks need a segmentation model, whose name ends in -seg.pt")
     network = AutoBackend(model.float().eval(), hub.device(), fuse=True, verbose=False, end2end=False).eval()
-    size = check_imgsz((checkpoint.get("train_args") or {}).get("imgsz", 640), stride=network.stride, min_dim=2)
+    size: Any = check_imgsz((checkpoint.get("train_args") or {}).get("imgsz", 640), stride=network.stride, min_dim=2)
     return network, LetterBox(size, auto=True, stride=network.stride)
