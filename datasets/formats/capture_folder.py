@@ -13,7 +13,8 @@ from .text import read_json
 from .transforms import read_transforms
 
 _MODEL_PLACES = ("sparse/0", "sparse", "colmap/sparse/0", "colmap/sparse", "colmap/0", "colmap", "colmap_text", ".")
-_PHOTO_PLACES = ("images", "images_2", "images_4", "images_8", "input", "rgb")
+_PHOTO_PLACES = ("images", "images_2", "images_4", "images_8", "rgb")
+"""Not `input`: there the Inria scripts keep the photos from before undistortion, which sparse/0 does not fit."""
 MASKS_FOLDER = "masks"
 
 

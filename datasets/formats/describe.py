@@ -49,7 +49,7 @@ def _camera_kind(frame: Frame) -> str:
 
 
 def _check_files(capture: Capture) -> None:
-    """Every named file is there, and the first of each kind is read."""
+    """Every named file is there, and the first photo and mask can be read."""
     for frame in capture.frames:
         for path in (frame.valid_mask, frame.depth_file and frame.depth_file.path):
             if path and not path.is_file():
@@ -57,8 +57,6 @@ def _check_files(capture: Capture) -> None:
     capture.frames[0].image()
     for frame in [frame for frame in capture.frames if frame.valid_mask][:1]:
         frame.valid()
-    for frame in [frame for frame in capture.frames if frame.depth_file][:1]:
-        frame.depth()
 
 
 def _describe_capture(path: Path) -> list[str]:
@@ -76,8 +74,9 @@ def _describe_capture(path: Path) -> list[str]:
         lines.append(f"Masks of the pixels to use: {masks:,}")
     elif (path / MASKS_FOLDER).is_dir():
         lines.append(f"Not used: {MASKS_FOLDER}/ holds no black-and-white masks with the photos' names")
-    if depths := sum(frame.depth_file is not None for frame in frames):
-        lines.append(f"Depth maps: {depths:,}")
+    with_depth = [frame for frame in frames if frame.depth_file]
+    if with_depth and (depth := with_depth[0].depth()) is not None:
+        lines.append(f"Depth maps: {len(with_depth):,}; the first reaches {depth.max():.3g}, in the poses' units")
     if capture.missing:
         lines.append(f"Missing photos: {len(capture.missing):,} ({name_some(capture.missing)})")
     return lines

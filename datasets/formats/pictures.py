@@ -23,7 +23,9 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as picture:
             yield picture
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError:
+        raise InputError(f"{path}: has more pixels than the limit of about 179 million; shrink it") from None
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
         read_start(path)
         unknown = isinstance(error, UnidentifiedImageError)
         cause = "not a picture in a known format" if unknown else f"the picture is cut off or damaged ({error})"

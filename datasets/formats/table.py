@@ -19,6 +19,7 @@ MAX_TITLE_LINES = 50
 Columns = Mapping[str, Sequence[str]] | Sequence[str]
 """Names, or each name with its other accepted spellings."""
 
+_TOTALS = ("total", "totals", "grandtotal", "sum")
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _WRITTEN_WITH = {
     mark: re.compile(
@@ -40,14 +41,14 @@ def _readings(text: str) -> dict[str, float]:
 
 
 def parse_number(text: str, where: str, decimal_mark: str | None = ".") -> float:
-    """A finite number. Such as 1.234 or 1,234 is refused unless its mark is `decimal_mark`."""
+    """A finite number. One such as 1.234 or 1,234 is refused unless its mark is `decimal_mark`."""
     readings = _readings(text)
     values = set(readings.values())
     if len(values) > 1:
         if decimal_mark is None or decimal_mark not in text:
             low, high = sorted(values, key=abs)
             raise InputError(
-                f"{where}: '{text}' can mean {low:g} or {high:g}; write it as {text.strip()}0 or as {high:g}"
+                f"{where}: '{text}' can mean {low:g} or {high:g}; write {text.strip()}0 for one, {high:g} for the other"
             )
         values = {readings[decimal_mark]}
     if not values or not math.isfinite(value := values.pop()):
@@ -70,6 +71,12 @@ class _Sheet:
             return "."
         return marks.pop() if len(marks) == 1 else None
 
+    @cached_property
+    def groups_thousands(self) -> bool:
+        """Whether a number such as 1,234.5 or 1.234.567 shows that the other mark stands between thousands."""
+        cells = (cell for row in self.cells for cell in row.values())
+        return any(cell.count(".") + cell.count(",") > 1 and _readings(cell) for cell in cells)
+
 
 @dataclass(frozen=True, eq=False)
 class Row:
@@ -91,6 +98,8 @@ class Row:
     def number(self, column: str) -> float:
         text = self[column]
         mark = self._sheet.decimal_mark if re.search(r"[.,][0-9]{3}$", text) else None
+        if mark and mark not in text and self._sheet.groups_thousands and mark in (readings := _readings(text)):
+            return readings[mark]
         return parse_number(text, f"{self.where}, column '{column}'", mark)
 
 
@@ -138,11 +147,11 @@ def _positions(header: list[str], wanted: dict[str, list[str]], where: str) -> d
 
 
 def read_table(path: Path, columns: Columns, optional: Columns = ()) -> list[Row]:
-    """The rows under the first line that names all `columns`. Other columns and empty rows are left out."""
+    """The rows under the first line that names all `columns`. Other columns, empty rows and a total are left out."""
     lines = io.StringIO(read_text(path, MAX_TABLE_BYTES)).readlines()
     above, separator = _find_header(path, lines, _spellings(columns))
     reader = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True)
-    sheet, rows, line = _Sheet(path, separator, []), [], above + 1
+    sheet, rows, line, label = _Sheet(path, separator, []), [], above + 1, ""
     try:
         header = [cell.strip() for cell in next(reader)]
         positions = _positions(header, _spellings(optional) | _spellings(columns), f"{path}, line {line}")
@@ -160,7 +169,10 @@ def read_table(path: Path, columns: Columns, optional: Columns = ()) -> list[Row
                 cells += [""] * (width - len(cells))
                 sheet.cells.append({name: cells[position] for name, position in positions.items()})
                 rows.append(Row(line, sheet.cells[-1], sheet))
+                label = next(filter(None, cells))
             line = last_line + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: not a readable table ({error}); is a quotation mark open?") from None
+    if rows and _plain(label) in _TOTALS:
+        rows.pop()
     return rows

@@ -6,18 +6,16 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import yaml
 
 from ..errors import InputError
+from .yaml_loader import MAX_NESTING, TypedTextLoader, yaml_cause
 
 MAX_TEXT_BYTES = 1 << 30
 MAX_YAML_BYTES = 2 << 20
-MAX_YAML_VALUES = 1_000_000
-"""With every alias written out."""
-MAX_NESTING = 64
 
 _LFS_POINTER = b"version https://git-lfs"
 _JSON_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
@@ -98,6 +96,17 @@ def _json_nesting(text: str) -> int:
     return int(np.where(brackets == ord("{"), 1, -1).cumsum().max(initial=0))
 
 
+def _json_cause(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].strip()
+    if not after or error.msg.startswith("Unterminated"):
+        return "it ends early, as if cut off"
+    if after.startswith(("//", "/*", "#")):
+        return "JSON has no comments"
+    if before.endswith(",") and after[0] in "]}":
+        return f"no comma may stand before '{after[0]}'"
+    return f"{error.msg} at {after[:20]!r}"
+
+
 def read_json(path: Path) -> Any:
     """NaN and Infinity, which Python's own writer emits, are read as floats."""
     text = read_text(path)
@@ -107,9 +116,7 @@ def read_json(path: Path) -> Any:
     try:
         value = json.loads(text, object_pairs_hook=_unique_keys)
     except json.JSONDecodeError as error:
-        cut_off = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-        cause = "it ends early, as if cut off" if cut_off else f"{error.msg} (column {error.colno})"
-        raise InputError(f"{path}, line {error.lineno}: not valid JSON: {cause}") from None
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON: {_json_cause(error)}") from None
     except _RepeatedKeyError:
         position, key = _first_repeated_key(text)
         line = text.count("\n", 0, position) + 1
@@ -123,77 +130,15 @@ def read_json(path: Path) -> Any:
     return value
 
 
-class _Loader(yaml.SafeLoader):
-    """Keeps scalars as they were typed, and measures each node as it is composed, before any alias is expanded."""
-
-    yaml_implicit_resolvers: ClassVar[dict[str, list[Any]]] = {  # pyright: ignore[reportIncompatibleVariableOverride]
-        first: [rule for rule in rules if rule[0].endswith((":null", ":merge"))]
-        for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self.depth = 0
-        self.measures: dict[yaml.Node, tuple[int, int]] = {}
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        mark = self.peek_event().start_mark
-        too_deep = f"nested more than {MAX_NESTING} levels deep"
-        if self.depth > MAX_NESTING:
-            raise yaml.MarkedYAMLError(problem=too_deep, problem_mark=mark)
-        is_alias = self.check_event(yaml.AliasEvent)
-        self.depth += 1
-        node: Any = super().compose_node(parent, index)
-        self.depth -= 1
-        if is_alias:
-            if node not in self.measures:
-                raise yaml.MarkedYAMLError(problem="an alias refers to the block that holds it", problem_mark=mark)
-            return node
-        children = node.value if isinstance(node, yaml.SequenceNode) else []
-        if isinstance(node, yaml.MappingNode):
-            self._refuse_repeated_keys(node)
-            children = [child for pair in node.value for child in pair]
-        values = 1 + sum(self.measures[child][0] for child in children)
-        levels = max((self.measures[child][1] + 1 for child in children), default=0)
-        if values > MAX_YAML_VALUES or levels > MAX_NESTING:
-            problem = too_deep if levels > MAX_NESTING else f"aliases expand to over {MAX_YAML_VALUES:,} values"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
-        self.measures[node] = values, levels
-        return node
-
-    @staticmethod
-    def _refuse_repeated_keys(node: yaml.MappingNode) -> None:
-        lines: dict[str, int] = {}
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in lines:
-                    problem = f"the key '{key.value}' is given twice (first on line {lines[key.value]})"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                lines[key.value] = key.start_mark.line + 1
-
-
-def _yaml_cause(error: yaml.MarkedYAMLError) -> str:
-    problem = error.problem or ""
-    if "'\\t'" in problem:
-        return "YAML takes spaces here, not tabs"
-    if "double-quoted" in (error.context or "") and "escape" in problem:
-        return "a backslash inside double quotes starts an escape; put a Windows path in single quotes"
-    if "unhashable" in problem:
-        return "a value that starts with '{' needs quotes around it"
-    if error.context and error.context_mark:
-        return f"{problem} ({error.context} from line {error.context_mark.line + 1})"
-    return problem
-
-
 def parse_yaml(text: str, origin: str | Path) -> Any:
     """Dicts, lists, None and strings: `0123`, `1e5` and `no` stay as typed, for the schema to convert or keep."""
     if len(text) > MAX_YAML_BYTES:
         raise InputError(f"{origin}: larger than the limit of {MAX_YAML_BYTES >> 20} MB for YAML")
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(text, TypedTextLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{origin}{line}: {_yaml_cause(error)}") from None
+        raise InputError(f"{origin}{line}: {yaml_cause(error)}") from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, OverflowError) as error:  # As from `!!int x`.
         raise InputError(f"{origin}: not valid YAML: {str(error).splitlines()[0]}") from None
 

@@ -37,6 +37,7 @@ def masses(rows):
         '"id", "mass"\n"007", "0,5"\n"None", "1234,5"\n',
         'id,mass\n007,0.5\nid,mass\nNone,"1,234.5"\n',
         ',mass,note,id\n0,0.5,"two\nlines",007\n1,1234.5,12" wide,None\n',
+        "id,mass\n007,0.5\nNone,1234.5\n\nTotal:,1235\n",
         "id,object,mass\n007,a,0.5\nNone,b,1234.5\n",
     ],
 )
@@ -55,7 +56,13 @@ def test_lines_are_those_of_the_file_and_columns_may_be_optional(read):
 
 @pytest.mark.parametrize(
     ("text", "value"),
-    [("id,mass\na,2.700", 2.7), ("id;mass\na;2,700\nb;0,5", 2.7), ("id;mass\na;2.700\nb;0.125", 2.7)],
+    [
+        ("id,mass\na,2.700", 2.7),
+        ("id;mass\na;2.700\nb;1.234,5", 2700),
+        ('id,mass\na,"2,700"\nb,"1,000,000"', 2700),
+        ("id;mass\na;2,700\nb;0,5", 2.7),
+        ("id;mass\na;2.700\nb;0.125", 2.7),
+    ],
 )
 def test_three_decimals_are_settled_by_the_other_numbers(read, text, value):
     assert masses(read(text))[0] == ("a", value)

@@ -67,6 +67,7 @@ def chain(link, length):
         ("a: 1\nb: 2\na: 3", r"line 3: the key 'a' is given twice \(first on line 1\)"),
         ("a:\n\tb: 1", "line 2: .*tabs"),
         ('a: "C:\\Users\\me"', "line 1: .*single quotes"),
+        ("a:\xa01\nb: 2", "no-break spaces"),
         ("a: {{scene}}", "needs quotes"),
         ("a: [1, 2\nb: 3", "line 2: .*from line 1"),
         ("a: !!python/name:os.getcwd", "line 1: could not determine a constructor"),
@@ -88,7 +89,8 @@ def test_bad_yaml(save, text, cause):
     ("text", "cause"),
     [
         ('{"a": {"b": 1, "c": "{\\"a\\":"},\n"b": 2,\n"a": 3}', "line 3: the key 'a' is given twice"),
-        ('{"a": 1,\n}', "line 2: not valid JSON"),
+        ('{"a": 1,\n}', "line 2: not valid JSON: no comma may stand"),
+        ("// masses\n{}", "no comments"),
         ('{"a": [1, 2', "cut off"),
         (" \n", "empty"),
         pytest.param("[" * 65 + "]" * 65, "nested more than 64", id="deep"),
