@@ -1,26 +1,30 @@
 """ABO-500: NeRF2Physics' 500 Amazon Berkeley Objects, with their catalogue masses."""
 
 from functools import cached_property
-from math import inf
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from .contract import Dataset
 from .errors import InputError
+from .formats.abo_scene import read_abo_scene
+from .formats.masses import Masses, read_masses
 from .formats.text import read_json
-from .objects import MassTruth, ObjectScene
+from .objects import MassTruth, ObjectDataset, ObjectScene
 from .options import InputPath, SceneId
 
 SPLITS_FILE, MASSES_FILE = "splits.json", "filtered_product_weights.json"
 
 
-class Abo500(Dataset[ObjectScene, MassTruth]):
+class Abo500(ObjectDataset[MassTruth]):
+    """Amazon Berkeley Objects in NeRF2Physics' layout, with their catalogue masses."""
+
     tasks: ClassVar[tuple[str, ...]] = ("mass",)
     citation: ClassVar[str | None] = "collins2022abo"
 
     root: InputPath
     split: Literal["train", "val", "test", "all"]
+    masses: InputPath | None = None
+    """A JSON file or table to use in place of the dataset's own masses."""
 
     def available(self) -> list[str]:
         path = self.root / SPLITS_FILE
@@ -36,19 +40,15 @@ class Abo500(Dataset[ObjectScene, MassTruth]):
         return names
 
     def scene(self, scene_id: str) -> ObjectScene:
+        return read_abo_scene(self.root / "scenes" / scene_id, scene_id)
+
+    def outline(self, scene_id: str) -> ObjectScene:
         return ObjectScene(id=scene_id)
 
     def truth(self, scene_id: str) -> MassTruth:
         # The release keys masses by product, which is the name up to the first '_'; some copies use the whole name.
-        mass = self._masses.get(scene_id, self._masses.get(scene_id.partition("_")[0]))
-        if isinstance(mass, bool) or not isinstance(mass, int | float) or not 0 < mass < inf:
-            cause = "has no mass" if mass is None else f"has {mass!r}, not a positive number of kilograms,"
-            raise InputError(f"{self.root / MASSES_FILE} {cause} for {scene_id}")
-        return MassTruth(float(mass))
+        return MassTruth(self._masses.kilograms(scene_id, scene_id.partition("_")[0]))
 
     @cached_property
-    def _masses(self) -> dict[str, Any]:
-        masses = read_json(self.root / MASSES_FILE)
-        if not isinstance(masses, dict):
-            raise InputError(f"{self.root / MASSES_FILE}: must map each product to its mass in kilograms")
-        return masses
+    def _masses(self) -> Masses:
+        return read_masses(self.masses or self.root / MASSES_FILE)

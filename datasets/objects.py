@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 import numpy as np
 
 from .capture import Capture, Frame
-from .contract import Scene
+from .contract import Dataset, Scene, TruthT
 from .errors import InputError
 from .splat_file import SplatFile
 
@@ -183,3 +183,18 @@ class PointTruth:
     values: tuple[float, ...]
     """One for each of the scene's queries, in UNITS."""
     parts: PartTruth | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ObjectTruth(MassTruth, PointTruth):
+    """The truth of a dataset that serves both tasks."""
+
+    kilograms: float
+    values: tuple[float, ...]
+    parts: PartTruth | None = None
+
+
+class ObjectDataset(Dataset[ObjectScene, TruthT]):
+    def outline(self, scene_id: str) -> ObjectScene:
+        """What scoring stored predictions needs of a scene. It may leave out every file, so that none is read."""
+        return self.scene(scene_id)

@@ -1,0 +1,50 @@
+"""The true masses of objects, as JSON or a table."""
+
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from .table import read_table
+from .text import read_json
+
+SCENE_COLUMN = {"scene": ("name", "id", "object", "scene_id", "scene_name", "object_id")}
+_KILOGRAMS_PER = {"kg": 1.0, "g": 1e-3, "lb": 0.45359237}
+_COLUMNS = {f"mass_{unit}": (f"weight_{unit}", unit) for unit in _KILOGRAMS_PER}
+
+
+@dataclass(frozen=True)
+class Masses:
+    path: Path
+    given: dict[str, Any]
+    """By name, in kilograms. An entry is checked when it is used, so an object that is not scored may lack one."""
+
+    def kilograms(self, name: str, *aliases: str) -> float:
+        mass = next((self.given[key] for key in (name, *aliases) if key in self.given), None)
+        if isinstance(mass, InputError):
+            raise mass
+        if isinstance(mass, bool) or not isinstance(mass, int | float) or not 0 < mass < inf:
+            cause = "has no mass" if mass is None else f"has {mass!r}, not a positive number of kilograms,"
+            raise InputError(f"{self.path} {cause} for {name}")
+        return float(mass)
+
+
+def read_masses(path: Path) -> Masses:
+    """JSON of `{name: kilograms}`, or a table of `scene` and one of `mass_kg`, `mass_g` and `mass_lb`."""
+    if path.suffix.lower() == ".json":
+        if not isinstance(given := read_json(path), dict):
+            raise InputError(f"{path}: must map each product to its mass in kilograms")
+        return Masses(path, given)
+    rows, given = read_table(path, SCENE_COLUMN, _COLUMNS), {}
+    units = [unit for unit in _KILOGRAMS_PER if rows and f"mass_{unit}" in rows[0].cells]
+    if not units:
+        raise InputError(f"{path}: needs rows under a column that names its unit: {', '.join(_COLUMNS)}")
+    for row in rows:
+        if row["scene"] in given:
+            raise InputError(f"{row.where}: a second mass for {row['scene']}")
+        try:
+            given[row["scene"]] = row.number(f"mass_{units[0]}") * _KILOGRAMS_PER[units[0]]
+        except InputError as error:
+            given[row["scene"]] = error
+    return Masses(path, given)

@@ -1,0 +1,85 @@
+"""The columns that files of measured and of predicted points share: which point, which property, in what unit."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from ..errors import InputError, unknown_name
+from ..objects import PROPERTIES, SHORE_D_OFFSET, UNITS, Property
+from .records import Record, plain
+
+REQUIRED = {"scene": ("object", "scene_id", "scene_name", "object_id"), "property": ("quantity",)}
+OPTIONAL = {"id": ("point", "point_id"), "unit": ("units",), "scale": ("shore", "shore_scale")}
+
+_NAMES: dict[str, tuple[Property, str]] = {name: (name, "") for name in PROPERTIES} | {
+    "massdensity": ("density", ""),
+    "kineticfriction": ("friction", ""),
+    "frictioncoefficient": ("friction", ""),
+    "shorehardness": ("hardness", ""),
+    "shorea": ("hardness", "A"),
+    "shored": ("hardness", "D"),
+    "youngsmodulus": ("stiffness", ""),
+    "elasticmodulus": ("stiffness", ""),
+}
+_FACTORS: dict[Property, dict[str, float]] = {
+    "density": {"kg/m^3": 1, "g/cm^3": 1e3, "g/cc": 1e3, "g/ml": 1e3},
+    "friction": {"": 1, "1": 1, "none": 1, "unitless": 1, "dimensionless": 1},
+    "hardness": {"A": 1, "D": 1},
+    "stiffness": {"GPa": 1, "MPa": 1e-3, "kPa": 1e-6, "Pa": 1e-9},
+}
+_PLAUSIBLE = {"density": (1, 25_000), "friction": (0.001, 5), "hardness": (0.1, 200), "stiffness": (1e-7, 1300)}
+"""In UNITS: from aerogel, gel and ice to osmium, diamond and racing rubber."""
+
+
+def identified(records: Sequence[Record]) -> Iterator[tuple[str, str, Property, Record]]:
+    """Each record's scene, id and property. Without an id, a point is numbered within its scene and property."""
+    seen: dict[tuple[str, Property], set[str]] = {}
+    for record in records:
+        name = _named(record)[0]
+        earlier = seen.setdefault((record["scene"], name), set())
+        point = record["id"] or str(len(earlier) + 1)
+        if point in earlier:
+            raise InputError(f"{record.where}: a second {name} for the point '{point}' of {record['scene']}")
+        earlier.add(point)
+        yield record["scene"], point, name, record
+
+
+def states_unit(record: Record) -> bool:
+    return bool(_units(record))
+
+
+def converted(record: Record, column: str) -> float:
+    """A value in UNITS, from the unit or Shore scale that the record must state."""
+    (name, _), value, stated = _named(record), record.number(column), _units(record)
+    if len(stated) > 1:
+        raise InputError(f"{record.where}: states two units for one {name}: {' and '.join(sorted(stated))}")
+    unit = stated.pop() if stated else ""
+    factors = {_unit_word(spelling): factor for spelling, factor in _FACTORS[name].items()}
+    if unit not in factors:
+        needed = "`scale`" if name == "hardness" else "`unit`"
+        given = f", not '{record['unit'] or record['scale']}'" if unit else ""
+        choices = "left empty" if name == "friction" else f"one of {', '.join(_FACTORS[name])}"
+        raise InputError(f"{record.where}: for a {name}, {needed} must be {choices}{given}")
+    if name == "hardness" and not 0 < value <= 100:
+        raise InputError(f"{record.where}: a Shore reading is above 0 and at most 100, not {value:g}")
+    value = value * factors[unit] + SHORE_D_OFFSET * (unit == "d")
+    low, high = _PLAUSIBLE[name]
+    if not low <= value <= high:
+        raise InputError(
+            f"{record.where}: a {name} of {value:g} ({UNITS[name]}) is outside {low:g} to {high:g}; check its unit"
+        )
+    return value
+
+
+def _named(record: Record) -> tuple[Property, str]:
+    """The property, and the Shore scale that its name may hold."""
+    if (found := _NAMES.get(plain(record["property"]))) is None:
+        raise InputError(f"{record.where}: {unknown_name('property', record['property'], PROPERTIES)}")
+    return found
+
+
+def _units(record: Record) -> set[str]:
+    return set(map(_unit_word, (record["unit"], record["scale"], _named(record)[1]))) - {""}
+
+
+def _unit_word(text: str) -> str:
+    return plain(unicodedata.normalize("NFKC", text)).removeprefix("shore")
