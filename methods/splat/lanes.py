@@ -146,6 +146,16 @@ def total(builder: Any, values: Any) -> Any:
     return builder.extract_element(values, ir.IntType(32)(0))
 
 
+@_primitive(_lanes, _lanes, _lanes)
+def at_least(builder: Any, values: Any, floor: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", values, floor), values, floor)
+
+
+@_primitive(_lanes, _lanes, _lanes)
+def at_most(builder: Any, values: Any, cap: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", values, cap), values, cap)
+
+
 @_primitive(_lanes, _lanes)
 def sqrt(builder: Any, values: Any) -> Any:
     return _call(builder, f"llvm.sqrt.v{WIDTH}f32", _FLOATS, values)
@@ -158,12 +168,12 @@ def magnitude(builder: Any, values: Any) -> Any:
 
 @_primitive(_lanes, _lanes)
 def exp2(builder: Any, power: Any) -> Any:
-    """2 ** power within 4e-6, for powers from -125 to 125."""
+    """2 ** power within 3e-7, for powers from -125 to 125."""
     rounder = _FLOATS([1.5 * 2**23] * WIDTH)  # Adding it leaves the nearest integer in the low bits.
     rounded = builder.fadd(power, rounder)
     fraction = builder.fsub(power, builder.fsub(rounded, rounder))
-    value = _FLOATS([0.00958285] * WIDTH)
-    for coefficient in (0.05590643, 0.24024099, 0.69312419, 1.0):
+    value = _FLOATS([0.001326473] * WIDTH)
+    for coefficient in (0.009671513, 0.055507337, 0.240222421, 0.693146978, 1.0):
         product = builder.fmul(value, fraction, flags=_FUSED)
         value = builder.fadd(product, _FLOATS([coefficient] * WIDTH), flags=_FUSED)
     exponent = builder.shl(builder.bitcast(rounded, _INTEGERS), _INTEGERS([23] * WIDTH))

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...datasets.threads import thread_map
 from .compiled import kernel
-from .compositing import ALL_ROWS, AREA, blend, light_up, lit_rows, place
+from .compositing import ALL_ROWS, AREA, blend, light_up, lit_rows, place, read_entry
 from .lanes import aligned, load, lowest_bit, store
 from .projection import TILE, Projection
 from .tiling import Band, band_rows, bin_band
@@ -26,7 +26,7 @@ def paint(projection: Projection, values: np.ndarray) -> tuple[np.ndarray, list[
 
 @kernel
 def _paint(tiles: tuple, max_alpha: float, values: np.ndarray, scratch: tuple, image: np.ndarray) -> None:
-    ellipses, entries, table, width, height = tiles
+    ellipses, _, table, width, height = tiles
     light, canvas = scratch
     channels, padded_height, padded_width = image.shape
     for tile in range(len(table)):
@@ -37,7 +37,8 @@ def _paint(tiles: tuple, max_alpha: float, values: np.ndarray, scratch: tuple, i
             lit = lit_rows(light, position - first, lit)
             if not lit:
                 break
-            member, rows = entries[position] >> TILE, entries[position] & lit
+            member, rows = read_entry(tiles, position, last, values)
+            rows &= lit
             placed = place(ellipses[member], left, top)
             while rows:
                 row = lowest_bit(rows)

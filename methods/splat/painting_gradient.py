@@ -7,7 +7,7 @@ import numpy as np
 
 from ...datasets.threads import thread_map
 from .compiled import kernel
-from .compositing import ALL_ROWS, AREA, blend, light_up, lit_rows, place
+from .compositing import ALL_ROWS, AREA, blend, light_up, lit_rows, place, read_entry
 from .lanes import aligned, load, lowest_bit, magnitude, spread, store, total, where
 from .projection import TILE, U_DX, U_DY, V_DX, Projection
 from .tiling import Band
@@ -51,7 +51,7 @@ def _gather(
     scratch: tuple,
     sums: np.ndarray,
 ) -> None:
-    ellipses, entries, table, width, height = tiles
+    ellipses, _, table, width, height = tiles
     light, planes = scratch  # The planes are the image's four gradients, and the worth of all that is still to come.
     for tile in range(len(table)):
         first, last, left, top = table[tile, 0], table[tile, 1], table[tile, 2], table[tile, 3]
@@ -68,7 +68,8 @@ def _gather(
             lit = lit_rows(light, position - first, lit)
             if not lit:
                 break
-            member, rows = entries[position] >> TILE, entries[position] & lit
+            member, rows = read_entry(tiles, position, last, sums)
+            rows &= lit
             ellipse = ellipses[member]
             placed = place(ellipse, left, top)
             v, u_dx, v_pull = placed[0], ellipse[U_DX], placed[0] * ellipse[V_DX]

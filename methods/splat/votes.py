@@ -3,7 +3,7 @@
 import numpy as np
 
 from .compiled import inlined, kernel
-from .compositing import ALL_ROWS, AREA, blend, light_up, lit_rows, place
+from .compositing import ALL_ROWS, AREA, blend, light_up, lit_rows, place, read_entry, sweep, sweep_length
 from .lanes import aligned, load, lowest_bit, prefetch, spread, store, total
 from .projection import TILE, Projection
 from .tiling import bin_band
@@ -52,7 +52,7 @@ def _vote(
     scratch: tuple,
     votes: np.ndarray,
 ) -> None:
-    ellipses, entries, table, width, height = tiles
+    ellipses, _, table, width, height = tiles
     light, weights, planes, owners = scratch
     for tile in range(len(table)):
         first, last, left, top = table[tile, 0], table[tile, 1], table[tile, 2], table[tile, 3]
@@ -63,9 +63,15 @@ def _vote(
             lit = lit_rows(light, position - first, lit)
             if not lit:
                 break
-            member, touched = entries[position] >> TILE, entries[position] & lit
+            member, touched = read_entry(tiles, position, last, votes)
+            touched &= lit
             placed = place(ellipses[member], left, top)
-            vote, rows = spread(0), touched
+            vote, rows, length = spread(0), touched, 0 if cut_offs else sweep_length(placed)
+            if length == 16:
+                vote, rows = sweep(placed, 0, 16, light, weights, planes), 0
+            elif length == 8:
+                vote = sweep(placed, 0, 8, light, weights, planes)
+                vote, rows = vote + sweep(placed, 8, 8, light, weights, planes), 0
             while rows:
                 row = lowest_bit(rows)
                 rows &= rows - 1
