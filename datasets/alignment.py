@@ -97,15 +97,15 @@ def _cover(fit: Registration, matrix: np.ndarray) -> tuple[float, float]:
 
     The first alone would be met by floaters, which lie around anything; the second by a floor beneath the probes.
     """
-    back, fourth = np.linalg.inv(matrix), min(4, len(fit.cloud))
-    on, nearest = map(np.asarray, fit.cloud_tree.query(apply(back, fit.probes), [1, fourth]))
-    spacing = np.asarray(fit.cloud_tree.query(fit.cloud[nearest[:, 0]], [fourth + 1])[0])
-    step = np.clip(2.5 * scale_of(matrix) * np.median(spacing), 0.25 * fit.unit, fit.unit)  # Longer in a coarse splat.
+    back, scale = np.linalg.inv(matrix), scale_of(matrix)
+    on, nearest = map(np.asarray, fit.cloud_tree.query(apply(back, fit.probes), 4))
+    gap, fourth = scale * on[:, 0], scale * on[:, 3]
+    spacing = scale * np.asarray(fit.cloud_tree.query(fit.cloud[nearest[:, 0]], 5)[0])[:, 4]
+    step = np.clip(2.5 * np.median(spacing), 0.25 * fit.unit, fit.unit)  # Longer in a coarse splat.
     stepped = fit.probes + step * unit_vectors(np.random.default_rng(0).normal(size=fit.probes.shape))
-    beside = np.asarray(fit.cloud_tree.query(apply(back, stepped), [fourth])[0])
-    gap = on[:, 0] * scale_of(matrix)
-    among = (gap < 0.04 * fit.unit) | ((gap < step) & (on[:, 1] < 1.5 * spacing[:, 0]))
-    return float(among.mean()), float((on[:, 1] < beside[:, 0]).mean())
+    fourth_beside = scale * np.asarray(fit.cloud_tree.query(apply(back, stepped), 4)[0])[:, 3]
+    among = (gap < 0.04 * fit.unit) | ((gap < step) & (fourth < 1.5 * spacing))
+    return float(among.mean()), float((fourth < fourth_beside).mean())
 
 
 def _compare_extents(fit: Registration) -> str:

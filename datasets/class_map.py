@@ -103,6 +103,15 @@ def class_indices(classes: Sequence[SemanticClass], dataset_names: Iterable[str]
     return np.array([index_of.get(_plain(name), OTHER) for name in dataset_names], np.int16)
 
 
+def refuse_unmatched(classes: Sequence[SemanticClass], dataset_names: Iterable[str], where: Path | str) -> None:
+    """A class with none of its names in the dataset's vocabulary would drop out of the mean unnoticed."""
+    known = set(map(_plain, dataset_names))
+    for kind in classes:
+        if known.isdisjoint(kind.dataset_names):
+            fault = unknown_name("name", kind.dataset_names[0], known)
+            raise InputError(f"{where}: the class '{kind.name}' matches nothing: {fault} (set its `dataset_names`)")
+
+
 def mask_labels(classes: Sequence[SemanticClass], indices: np.ndarray) -> np.ndarray:
     """Class indices as the values of a label image, in which OTHER and UNANNOTATED are 0."""
     return np.array([0, *(kind.label for kind in classes)], np.uint16)[np.maximum(indices + 1, 0)]

@@ -123,7 +123,9 @@ class Registration:
 
     def _normals_at(self, index: np.ndarray) -> np.ndarray:
         new = np.unique(index[np.isnan(self._normals[index, 0])])
-        patches = self.surface[self._surface_tree.query(self.surface[new], range(1, min(8, len(self.surface)) + 1))[1]]
+        patches = self.surface[
+            np.asarray(self._surface_tree.query(self.surface[new], 8)[1]).clip(max=len(self.surface) - 1)
+        ]
         patches -= patches.mean(axis=1, keepdims=True)
         self._normals[new] = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][:, :, 0]
         return self._normals[index]

@@ -10,7 +10,7 @@ from pydantic import Field
 from .camera import Camera
 from .camera_fit import check_depth_fits
 from .capture import Capture, DepthFile, Frame
-from .class_map import ClassMap, class_indices, load_classes, look_up, mask_labels
+from .class_map import ClassMap, class_indices, load_classes, look_up, mask_labels, refuse_unmatched
 from .errors import InputError, unknown_name
 from .formats.mesh_ply import check_mesh, read_faces, read_ids
 from .formats.pictures import picture_size
@@ -156,7 +156,9 @@ class Replica(SemanticDataset):
     def truth(self, scene_id: str) -> ReplicaTruth:
         mesh, sequence = self._mesh(scene_id), self._sequence(scene_id)
         info = mesh.with_name("info_semantic.json")
-        _read_info(info)
+        names, _ = _read_info(info)
+        if self.classes != "replica":
+            refuse_unmatched(load_classes(self.classes), names.values(), info)
         return ReplicaTruth(mesh, info, self._files(sequence, "semantic_class", self._poses(sequence)))
 
     def _mesh(self, scene_id: str) -> Path:

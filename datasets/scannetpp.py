@@ -10,7 +10,7 @@ from pydantic import Field
 
 from .camera import Camera
 from .capture import Capture, Frame, Lens
-from .class_map import ClassMap, load_classes
+from .class_map import ClassMap, load_classes, refuse_unmatched
 from .errors import InputError, unknown_name
 from .formats.colmap import find_points, model_suffix, read_colmap
 from .formats.mesh_ply import check_mesh
@@ -91,6 +91,8 @@ class ScanNetPP(SemanticDataset):
             raise InputError(f"{folder / 'scans'}: holds no annotation. That of the test splits is not public")
         for path in (truth.segments, truth.groups, truth.raw_names):
             read_start(path)
+        if self.classes not in ("scannetpp", "top100"):
+            refuse_unmatched(load_classes(self.classes), read_lines(truth.raw_names), truth.raw_names)
         if (labelled := check_mesh(truth.labelled_mesh, vertex="label")) != (count := check_mesh(truth.mesh)):
             raise InputError(f"{truth.labelled_mesh} has {labelled:,} vertices, and {truth.mesh.name} has {count:,}")
         return truth
@@ -171,10 +173,14 @@ def _check_against_colmap(capture: Capture, transforms: Path, model: Path, photo
     """COLMAP's points vouch for COLMAP's poses only."""
     if model_suffix(model) is None:
         return
-    centres = {frame.name: frame.camera.centre for frame in read_colmap(model, photos).frames}
-    offsets = [np.linalg.norm(f.camera.centre - centres[f.name]) for f in capture.frames if f.name in centres]
+    colmap = {frame.name: frame.camera for frame in read_colmap(model, photos).frames}
+    pairs = [(frame.camera, colmap[frame.name]) for frame in capture.frames if frame.name in colmap]
+    ahead = (0, 0, 1, 1)  # A point that moves with a camera's position and with its direction.
+    offsets = [
+        np.linalg.norm(np.subtract(*(np.linalg.solve(c.world_to_camera, ahead) for c in pair))) for pair in pairs
+    ]
     if offsets and (offset := np.median(offsets)) > _POSE_TOLERANCE:
         raise InputError(
-            f"{transforms}: its cameras stand a median of {offset:.3g} m from those of {model}. Likely cause: "
+            f"{transforms}: its views lie a median of {offset:.3g} m from those of {model}. Likely cause: "
             "it was made anew, without the dataset's axes (y, x, -z). Set `poses: colmap`"
         )

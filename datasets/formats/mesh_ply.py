@@ -84,5 +84,6 @@ def write_mesh_ply(
     header += [f"element face {len(faces)}", "property list uchar int vertex_indices"]
     header += [f"property {_PLY_TYPES[column.dtype.name]} {name}" for name, column in per_face.items()]
     face_columns = [np.full(len(faces), faces.shape[1], np.uint8), *faces.astype(np.int32).T, *per_face.values()]
-    tables = (np.rec.fromarrays(table, byteorder="<") for table in (list(columns.values()), face_columns))
-    path.write_bytes("\n".join([*header, "end_header\n"]).encode() + b"".join(table.tobytes() for table in tables))
+    tables = [np.rec.fromarrays(table) for table in (list(columns.values()), face_columns)]
+    body = b"".join(table.astype(table.dtype.newbyteorder("<")).tobytes() for table in tables)
+    path.write_bytes("\n".join([*header, "end_header\n"]).encode() + body)

@@ -75,12 +75,14 @@ class Generator(SemanticDataset):
         root = self.root()
         if self.layout == "replica":
             self._generate(scene_id, root / scene_id)
-            return Replica(root=root, stride=1, splat=self.splat)
+            return Replica(root=root, scenes=(scene_id,), stride=1, splat=self.splat)
         if not (root / "metadata").is_dir():
             with atomic(root / "metadata") as draft:
                 write_metadata(draft, self.dataset_names())
         self._generate(scene_id, root / "data" / scene_id)
-        return ScanNetPP(root=root, max_side=max(self.width, self.height), downscale=1, splat=self.splat)
+        return ScanNetPP(
+            root=root, scenes=(scene_id,), max_side=max(self.width, self.height), downscale=1, splat=self.splat
+        )
 
     def _generate(self, scene_id: str, folder: Path) -> None:
         if folder.is_dir():

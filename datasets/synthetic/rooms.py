@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..class_map import load_classes
+from ..class_map import load_classes, refuse_unmatched
 from ..semantic import SemanticClass
 from . import furniture
 from .generator import Generator
@@ -22,7 +22,9 @@ class SyntheticRooms(Generator):
     kind = "room"
 
     def scored_classes(self) -> tuple[SemanticClass, ...]:
-        return load_classes(self.classes or self.layout)
+        classes = load_classes(self.classes or self.layout)
+        refuse_unmatched(classes, self.dataset_names(), "synthetic-rooms")
+        return classes
 
     def dataset_names(self) -> list[str]:
         return [self._spelled(name) for name in _NAMES]

@@ -105,7 +105,7 @@ def _read_object(path: Path) -> Mesh:
         texture = Image.fromarray(mesh.texture)
         texture.thumbnail((_TEXTURE_SIDE, _TEXTURE_SIDE))  # Finer detail would only alias.
         # Scanned textures are dark, as they hold the scanner's lighting. A camera would raise the exposure.
-        mesh = replace(mesh, texture=np.asarray(texture.point(lambda value: 255 * (value / 255) ** 0.7)))
+        mesh = replace(mesh, texture=(255 * (np.asarray(texture) / 255) ** 0.7).astype(np.uint8))
     return mesh.moved(np.eye(3), -np.array([*(low + high)[:2] / 2, low[2]]))
 
 
