@@ -1,8 +1,13 @@
+import json
 import os
+import shutil
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
 import pytest
+import yaml
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -33,3 +38,69 @@ def workspace(tmp_path, monkeypatch):
     monkeypatch.setenv("SPLATBENCH_HOME", str(tmp_path / "runs"))
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     return tmp_path / "runs"
+
+
+@dataclass
+class Outcome:
+    """What one `bench` command did."""
+
+    status: int
+    out: str
+    err: str
+
+    @property
+    def folder(self):
+        assert "Results: " in self.out, self.err
+        return Path(self.out.partition("Results: ")[2].splitlines()[0])
+
+    @property
+    def record(self):
+        return json.loads((self.folder / "run.json").read_text())
+
+    def csv(self, name):
+        return pd.read_csv(self.folder / f"{name}.csv", dtype={"scene": str, "class": str}).fillna({"class": ""})
+
+    def values(self, method, split="test"):
+        rows = self.csv("summary").query("method == @method and split == @split")
+        return dict(zip(rows.metric, rows.value, strict=True))
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """A real MLflow database. Copying it spares each test the migrations."""
+    from splatbench.bench.tracking import connect
+
+    folder = tmp_path_factory.mktemp("store")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPLATBENCH_HOME", str(folder))
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        connect()
+    return folder / "mlflow.db"
+
+
+@pytest.fixture
+def bench(workspace, empty_store, capsys, monkeypatch):
+    """Run the real command line in this process: `bench("run", path)`."""
+    from splatbench.bench.cli import main
+
+    def run(*arguments):
+        if not workspace.exists():
+            workspace.mkdir()
+            shutil.copy(empty_store, workspace)
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["bench", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Outcome(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def write_protocol(tmp_path):
+    def write(**fields):
+        path = tmp_path / "protocol.yaml"
+        path.write_text(yaml.safe_dump({"name": "trial"} | fields, sort_keys=False))
+        return path
+
+    return write

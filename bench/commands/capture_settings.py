@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import Field
 
 from ...datasets import Capture, InputError, read_capture
+from ...datasets.errors import unknown_name
 from ...datasets.options import Options
 from ...datasets.splat_file import SplatFile, SplatPattern, locate_splat
 from ...methods.contract import Cache
@@ -69,6 +71,9 @@ def parse_overrides(overrides: Sequence[str]) -> dict[str, Any]:
 
 def take_settings(kind: type[OptionsT], given: dict[str, Any]) -> OptionsT:
     """Validate the keys that belong to `kind`, and remove them from `given`."""
+    for key in given.keys() - kind.model_fields.keys():
+        if get_close_matches(key, kind.model_fields, cutoff=0.85):
+            raise InputError(f"--set: {unknown_name('key', key, kind.model_fields)}")
     return validate_settings(kind, {key: given.pop(key) for key in kind.model_fields if key in given})
 
 

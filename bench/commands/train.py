@@ -25,7 +25,8 @@ def train_capture(folder: Path, out: Path, overrides: Sequence[str]) -> None:
     resumed = f", resumed at {report.resumed_at:,}" if report.resumed_at else ""
     progress.out.print(
         f"Trained {report.gaussians:,} Gaussians on {report.trained_on} photos at {report.size[0]} x {report.size[1]}, "
-        f"from {report.start}: {report.iterations:,} steps{resumed}, {time.perf_counter() - start:.0f} s, {report.device}"
+        f"from {report.start}: {report.iterations:,} steps{resumed} in {time.perf_counter() - start:.0f} s "
+        f"on {report.device}"
     )
     if report.held_out:
         progress.out.print(f"Held out {len(report.held_out)} photos: PSNR {report.psnr:.2f} dB, SSIM {report.ssim:.3f}")

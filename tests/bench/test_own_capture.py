@@ -1,0 +1,130 @@
+"""`bench predict` and `bench train`, on a simulated room saved as a user's capture."""
+
+import json
+import shutil
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from plyfile import PlyData
+from scipy.spatial import KDTree
+
+from splatbench.datasets import read_splat
+from splatbench.datasets.formats.splat_ply import write_splat
+from splatbench.datasets.synthetic.rooms import SyntheticRooms
+
+DETECTOR = """
+import numpy as np
+from splatbench.methods.perception.contract import Detections, Detector
+
+class LeftHalf(Detector):
+    def weights_identity(self):
+        return None
+
+    def detect(self, image):
+        labels = np.zeros(image.shape[:2], np.uint16)
+        labels[:, : image.shape[1] // 2] = 2
+        with open(__file__ + ".calls", "a") as calls:
+            calls.write("x")
+        return Detections(labels, (labels * 100).astype(np.uint8), ("cat", "dog"))
+"""
+
+
+@pytest.fixture(scope="module")
+def room(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPLATBENCH_HOME", str(tmp_path_factory.mktemp("room")))
+        generator = SyntheticRooms(seed=12, count=1, views=8, width=96, height=72)
+        (name,) = generator.available()
+        scene, truth = generator.scene(name), generator.truth(name)
+    return SimpleNamespace(scene=scene, views=list(truth.annotate(scene)), labels=truth.vertex_labels(scene))
+
+
+def save_capture(folder, room, scale=1):
+    for part in ("images", "labels"):
+        (folder / part).mkdir(parents=True)
+    frames = []
+    for frame, view in zip(room.scene.capture.frames, room.views, strict=True):
+        shutil.copy(frame.photo, folder / "images")
+        Image.fromarray(view.labels).save(folder / "labels" / frame.photo.name)
+        pose = np.linalg.inv(frame.camera.world_to_camera) * [1, -1, -1, scale]
+        pose[3, 3] = 1
+        frames.append({"file_path": f"images/{frame.photo.name}", "transform_matrix": pose.tolist()})
+    (fx, _, cx), (_, fy, cy), _ = frame.camera.intrinsics
+    lens = {"fl_x": fx, "fl_y": fy, "cx": cx, "cy": cy, "w": 96, "h": 72}
+    (folder / "transforms.json").write_text(json.dumps(lens | {"frames": frames}))
+    gaussians = room.scene.splat.read()
+    write_splat(
+        folder / "splat.ply", replace(gaussians, means=gaussians.means * scale, scales=gaussians.scales * scale)
+    )
+    return folder
+
+
+def label(bench, capture, out):
+    settings = ["--set", f"masks.path={capture / 'labels'}", "--set", "classes=[chair, dining table]"]
+    return bench("predict", "lifter", capture, "--out", out, *settings)
+
+
+def test_a_capture_is_labelled_alike_at_any_scale(bench, room, tmp_path):
+    found = []
+    for scale in (1, 64):
+        capture, out = save_capture(tmp_path / f"x{scale}", room, scale), tmp_path / f"out{scale}"
+        assert label(bench, capture, out).status == 0
+        found.append(PlyData.read(out / "labelled.ply")["vertex"].data)
+    assert (found[0]["label"] == found[1]["label"]).mean() > 0.999
+    source, labels = PlyData.read(capture / "splat.ply")["vertex"].data, found[1]["label"]
+    assert all(np.array_equal(source[field], found[1][field]) for field in source.dtype.names)
+    true = room.labels[KDTree(room.scene.vertices()).query(room.scene.splat.read().means)[1]]
+    chair = [one.name for one in room.scene.classes].index("chair")
+    assert (true[labels == 57] == chair).mean() > 0.7
+    counts = pd.read_csv(out / "counts.csv").set_index("class")
+    assert counts.gaussians.to_dict() == {"chair": (labels == 57).sum(), "dining table": (labels == 61).sum()}
+    colours = 255 * (0.5 + 0.28209479 * read_splat(out / "classes.ply").sh[labels == 57, 0])
+    assert np.allclose(colours, list(bytes.fromhex(counts.colour["chair"][1:])), atol=0.5)
+    assert len(list((out / "overlays").glob("*.jpg"))) == 8
+
+
+def test_each_photo_is_detected_once_and_deleted_ones_are_named(bench, room, tmp_path):
+    capture = save_capture(tmp_path / "capture", room)
+    (capture / "images" / "rgb_3.png").unlink()
+    (tmp_path / "half.py").write_text(DETECTOR)
+    for method in ("lifter", "flashsplat"):
+        masks = f"masks.use={tmp_path / 'half.py'}:LeftHalf"
+        outcome = bench("predict", method, capture, "--out", tmp_path / method, "--set", masks)
+        assert "1 posed frames have no photo, and are left out: rgb_3" in outcome.err
+        assert pd.read_csv(tmp_path / method / "counts.csv")[["class", "views"]].to_numpy().tolist() == [["dog", 7]]
+    assert (tmp_path / "half.py.calls").read_text() == "x" * 7
+
+
+def test_a_splat_in_another_frame_is_stopped(bench, room, tmp_path):
+    capture = save_capture(tmp_path / "capture", room)
+    shutil.copy(save_capture(tmp_path / "small", room, 0.25) / "splat.ply", capture)
+    outcome = label(bench, capture, tmp_path / "out")
+    assert outcome.status == 2
+    assert "not aligned with its cameras" in outcome.err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["lifer"], "did you mean 'lifter'"),
+        (["lifter", "--set", "masks=annotation"], "made from the truth"),
+        (["lifter", "--set", "masks.path=labels"], "name the classes"),
+        (["lifter", "--set", "clases=[bed]"], "did you mean 'classes'"),
+    ],
+)
+def test_mistakes_are_named(bench, tmp_path, arguments, message):
+    outcome = bench("predict", arguments[0], tmp_path, "--out", tmp_path / "out", *arguments[1:])
+    assert (outcome.status, message in outcome.err) == (2, True)
+
+
+def test_train_writes_a_splat_and_never_overwrites(bench, room, tmp_path):
+    capture, out = save_capture(tmp_path / "capture", room), tmp_path / "trained.ply"
+    arguments = "train", capture, "--out", out, "--set", "iterations=20", "--set", "max_gaussians=500"
+    assert "Held out 1 photos: PSNR" in bench(*arguments).out
+    assert 0 < len(read_splat(out)) <= 500
+    assert "never overwritten" in bench(*arguments).err
