@@ -46,7 +46,7 @@ def predict_semantic(name: str, folder: Path, out: Path, given: dict[str, Any]) 
     classes = load_classes(settings.classes) if settings.classes else ()
     capture, splat = settings.open(folder), settings.given_splat(folder)
     scene = SemanticScene(id=folder.resolve().name, capture=capture, classes=classes, mesh=None, metric=settings.metric)
-    method.files(scene)
+    method.files(replace(scene, splat=splat))
     if splat:
         check_splat_in_view(splat, capture)
     cache = workspace_cache().for_method(method)

@@ -50,6 +50,11 @@ class FolderMasks(MaskSource):
     def files(self, scene: SemanticScene) -> Masks:
         frames = scene.capture.frames
         labels = _pair(for_scene(self.path, scene.id), frames)
+        if scene.splat is None and any(frame.valid_mask == one for frame, one in zip(frames, labels, strict=True)):
+            raise InputError(
+                f"{labels[0].parent} is also the capture's folder of pixels to use, so training would leave out the "
+                "background: give the folder of label images another name, such as labels/"
+            )
         confidence = _pair(for_scene(self.confidence, scene.id), frames) if self.confidence else [None] * len(frames)
         files = tuple(
             MaskFile(one, q, drawn_on=frame) for one, q, frame in zip(labels, confidence, frames, strict=True)
