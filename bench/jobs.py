@@ -112,7 +112,7 @@ def _evaluation(folder: Path, task: Task, case: Case, seed: int, keyed: _Keyed, 
     assert isinstance(context.cache, StepCache)
     seconds = time.perf_counter() - start + context.cache.seconds_saved
     rungs = {CONFIGURED: task.complete(prediction, key, cache)}
-    for rung in method.rungs():
+    for rung in task.rungs(method, key):
         rungs[rung] = method.predict(method.prepare(case.scene, _context(task, key, method, rung, seed, cache)))
     scores = [(*score[:3], float(score.value)) for score in task.score(rungs, key)]
     for rung, prediction in rungs.items():

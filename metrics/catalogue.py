@@ -15,6 +15,8 @@ class Metric:
     bounds: tuple[float, float] = (-inf, inf)
     digits: int = 3
     table: Literal["main", "decomposition", "calibration", "cost"] = "main"
+    fewest_scenes: int = 5
+    """Below this, its interval covers the truth less than 90% of the time (tests/benchmarks/coverage.py)."""
 
     def merit(self, values: np.ndarray) -> np.ndarray:
         """Values turned so that higher is better."""
@@ -36,10 +38,22 @@ METRICS = {
     "gap_detector": Metric("Detector gap", "lower", (-1, 1), table="decomposition"),
     "gap_lifting": Metric("Lifting gap", "lower", (-1, 1), table="decomposition"),
     "gap_representation": Metric("Repr. gap", "lower", _SHARE, table="decomposition"),
-    "ade": Metric("ADE", "lower", _POSITIVE),
+    "ade": Metric("ADE", "lower", _POSITIVE, fewest_scenes=20),
     "alde": Metric("ALDE", "lower", _POSITIVE),
-    "ape": Metric("APE", "lower", _POSITIVE),
+    "ape": Metric("APE", "lower", _POSITIVE, fewest_scenes=100),
     "mnre": Metric("MnRE", "higher", _SHARE),
     "pra": Metric("PRA", "higher", _SHARE),
     "log_bias": Metric("Log bias", 0.0),
+    "alde_observations": Metric("ALDE, true answers", "lower", _POSITIVE, table="decomposition"),
+    "alde_materials": Metric("ALDE, true materials", "lower", _POSITIVE, table="decomposition"),
+    "gap_perception": Metric("Perception", 0.0, table="decomposition"),
+    "gap_fusion": Metric("Fusion", 0.0, table="decomposition"),
+    "gap_geometry": Metric("Geometry", 0.0, table="decomposition"),
+    "coverage_90": Metric("90% coverage", 0.9, _SHARE, table="calibration"),
+    "log_score": Metric("Log score", "higher", digits=2, table="calibration"),
+    "z_rms": Metric("RMS z", 1.0, _POSITIVE, digits=2, table="calibration"),
+    "spread_correlation": Metric("Spread vs. error", "higher", (-1, 1), digits=2, table="calibration"),
+    "model_calls": Metric("Calls a scene", "lower", _POSITIVE, digits=1, table="cost"),
+    "input_tokens": Metric("Tokens in", "lower", _POSITIVE, digits=0, table="cost"),
+    "output_tokens": Metric("Tokens out", "lower", _POSITIVE, digits=0, table="cost"),
 }

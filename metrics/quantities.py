@@ -1,8 +1,13 @@
-"""Errors of a positive quantity, such as mass, as NeRF2Physics defines them."""
+"""Errors of a positive quantity, such as mass, as NeRF2Physics defines them, and where they come from.
+
+An item is an object or a measured point. `scene` gives each item's scene, numbered from 0 without a gap.
+"""
 
 import numpy as np
 
-from .statistics import PairRatio
+from .statistics import Mean, PairRatio, PooledRatio, Statistic
+
+GAPS = ("gap_perception", "gap_fusion", "gap_geometry")
 
 
 def errors(predicted: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]:
@@ -17,7 +22,32 @@ def errors(predicted: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def pairwise_accuracy(predicted: np.ndarray, truth: np.ndarray) -> PairRatio:
-    """PRA: the share of pairs put in the right order. Tied truths are skipped, and tied predictions are wrong."""
-    right = (truth[:, None] > truth) & (predicted[:, None] > predicted)
-    return PairRatio(right | right.T, truth[:, None] != truth)
+def log_gaps(
+    predicted: np.ndarray, with_observations: np.ndarray, with_materials: np.ndarray, truth: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The steps in the logarithm from a prediction, by the two oracle rungs, to the truth. They sum to its log bias."""
+    steps = -np.diff(np.log([predicted, with_observations, with_materials, truth]), axis=0)
+    return dict(zip(GAPS, steps, strict=True))
+
+
+def pooled_mean(values: np.ndarray, scene: np.ndarray) -> Statistic:
+    """The mean over all items, so that a scene with more of them counts for more."""
+    sums, counts = np.bincount(scene, values), np.bincount(scene)
+    if not np.ptp(counts):
+        return Mean(sums / counts)
+    return PooledRatio(sums[:, None], counts[:, None], counts[:, None])
+
+
+def pairwise_accuracy(predicted: np.ndarray, truth: np.ndarray, scene: np.ndarray | None = None) -> PairRatio:
+    """PRA: the share of pairs put in the right order. Tied truths are skipped, and tied predictions are wrong.
+
+    Pairs within a scene count as those across scenes do. By default each item is a scene.
+    """
+    scene = np.arange(len(truth)) if scene is None else scene
+    count = scene.max() + 1
+    right, total = np.zeros((2, count, count))
+    for own, estimate, value in zip(scene, predicted, truth, strict=True):
+        below = truth < value
+        total[own] += np.bincount(scene[below], minlength=count)
+        right[own] += np.bincount(scene[below & (predicted < estimate)], minlength=count)
+    return PairRatio(right + right.T, total + total.T)

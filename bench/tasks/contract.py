@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import pandas as pd
 
-from ...datasets.contract import SceneT, TruthT
+from ...datasets.contract import Dataset, SceneT, TruthT
 from ...datasets.options import Options
 from ...methods.contract import Cache, Method, PredictionT
 from ...methods.training.settings import TrainSettings
@@ -52,6 +52,10 @@ class Task(Options, Generic[SceneT, TruthT, KeyT, PredictionT]):
     def headline(self) -> list[tuple[str, str]]:
         """The properties and metrics that every method has, whose rows stay empty for an incomplete one."""
 
+    def case(self, dataset: Dataset, scene_id: str, methods: Sequence[Method]) -> Case[SceneT, TruthT]:
+        """A scene and its truth. It may leave out files that none of these methods reads."""
+        return Case(dataset.scene(scene_id), dataset.truth(scene_id))
+
     def check(self, case: Case[SceneT, TruthT], methods: Sequence[Method], cache: Cache) -> None:
         """Refuse, before any heavy work, a scene whose scores would mean nothing."""
 
@@ -69,6 +73,10 @@ class Task(Options, Generic[SceneT, TruthT, KeyT, PredictionT]):
     def oracle(self, key: KeyT) -> Any:
         """What oracle rungs and simulated observers may know."""
         return None
+
+    def rungs(self, method: Method, key: KeyT) -> tuple[str, ...]:
+        """Those of the method's rungs for which this scene has the truth."""
+        return method.rungs()
 
     def complete(self, prediction: PredictionT, key: KeyT, cache: Cache) -> PredictionT:
         """Add what is stored with the final prediction, and is too slow to work out for each candidate."""

@@ -1,29 +1,22 @@
 """The mass task: one mass an object."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
-from typing import ClassVar
 
-import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat, field_validator
 
+from ...datasets.errors import SceneFailure
 from ...datasets.formats.text import read_json
 from ...datasets.objects import MassTruth, ObjectScene
-from ...methods.contract import Cache
-from ...methods.physics.contract import MassPrediction
-from ...metrics.catalogue import METRICS
-from ...metrics.quantities import errors, pairwise_accuracy
-from ...metrics.statistics import Mean, Statistic
-from .contract import CONFIGURED, Case, Score, Task
+from ...methods.physics.contract import MassPrediction, Usage
+from ...metrics.statistics import Statistic
+from .contract import CONFIGURED, Case, Score
+from .physics import HEADLINE, PhysicsTask, estimate_fields, item_scores, item_statistics, usage_scores
 
 
-class MassTask(Task[ObjectScene, MassTruth, MassTruth, MassPrediction]):
+class MassTask(PhysicsTask[MassTruth, MassPrediction]):
     """One mass an object."""
-
-    objective: ClassVar[str] = "alde"
 
     clamp_kg: tuple[PositiveFloat, PositiveFloat] | None = None
     """Each end of a predicted range is cut to these bounds before the midpoint is taken."""
@@ -40,27 +33,18 @@ class MassTask(Task[ObjectScene, MassTruth, MassTruth, MassPrediction]):
         return f"Mass in kg: the midpoint of each predicted range, {clamp}."
 
     def headline(self) -> list[tuple[str, str]]:
-        return [("mass", metric) for metric in ("ade", "alde", "ape", "mnre", "pra", "log_bias")]
+        return [("mass", metric) for metric in HEADLINE]
 
-    def answer_key(self, case: Case[ObjectScene, MassTruth], cache: Cache) -> MassTruth:
-        return case.truth
-
-    def score(self, rungs: Mapping[str, MassPrediction], key: MassTruth) -> list[Score]:
-        predicted = self._kilograms(rungs[CONFIGURED])
-        values = {"predicted": predicted, "truth": key.kilograms} | errors(np.array(predicted), np.array(key.kilograms))
-        return [Score("mass", "", metric, float(value)) for metric, value in values.items()]
+    def score(self, rungs: Mapping[str, MassPrediction], key: Case[ObjectScene, MassTruth]) -> list[Score]:
+        for prediction in rungs.values():
+            if not isinstance(prediction, MassPrediction):
+                raise SceneFailure(f"`predict` returned a {type(prediction).__name__}, not a MassPrediction")
+        values = item_scores(rungs, key.truth.kilograms, self.clamp_kg)
+        return [*(Score("mass", "", *pair) for pair in values.items()), *usage_scores("mass", rungs[CONFIGURED].usage)]
 
     def statistics(self, scores: pd.DataFrame, scenes: Sequence[str]) -> dict[str, Statistic]:
-        table = scores.pivot(index="scene", columns="metric", values="value").loc[list(scenes)]
-        means: dict[str, Statistic] = {metric: Mean(table[metric].to_numpy()) for metric in table if metric in METRICS}
-        return means | {"pra": pairwise_accuracy(table["predicted"].to_numpy(), table["truth"].to_numpy())}
-
-    def save(self, prediction: MassPrediction, folder: Path, rung: str) -> None:
-        (folder / f"{rung}.json").write_text(json.dumps(asdict(prediction), default=float))
+        return item_statistics(scores, scores, scenes)
 
     def load(self, folder: Path, rung: str) -> MassPrediction:
-        return MassPrediction(**read_json(folder / f"{rung}.json"))
-
-    def _kilograms(self, prediction: MassPrediction) -> float:
-        ends = [float(prediction.low), float(prediction.high)]
-        return float(np.mean(np.clip(ends, *self.clamp_kg) if self.clamp_kg else ends))
+        stored = read_json(folder / f"{rung}.json")
+        return MassPrediction(**estimate_fields(stored) | {"usage": Usage(**stored["usage"])})

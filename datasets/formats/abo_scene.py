@@ -8,6 +8,7 @@ import numpy as np
 from ..capture import Capture, DepthFile, Frame
 from ..errors import InputError
 from ..objects import Cloud, ObjectScene, PatchFeatures
+from ..semantic import refuse_missing
 from .ply import read_ply_header
 from .similarity import read_dataparser
 from .text import read_json
@@ -36,11 +37,7 @@ def _capture(folder: Path, cloud: Cloud | None) -> Capture | None:
     if not any((folder / IMAGES).glob("[!.]*")):
         return None
     capture = read_transforms(folder / TRANSFORMS)
-    if capture.missing:
-        raise InputError(
-            f"{folder / IMAGES}: lacks {len(capture.missing)} of the photos in {TRANSFORMS}, "
-            f"such as {capture.missing[0]}; was the download cut off?"
-        )
+    refuse_missing(folder, "photo", capture.missing)
     stated_width, depths = read_json(folder / TRANSFORMS).get("w"), folder / DEPTHS
     frames = [_centred(frame, stated_width) for frame in capture.frames]
     if any(depths.glob(f"*{DEPTH_SUFFIX}")):

@@ -38,9 +38,7 @@ def read_measurements(path: Path) -> dict[str, list[Measurement]]:
     records = read_records(path, required, point_values.OPTIONAL | _PLACE, {"pixel": "uv", "xyz": "xyz"})
     found: dict[str, list[Measurement]] = {}
     for scene, point, name, record in point_values.identified(records):
-        measurement = Measurement(
-            _placed(Query(point, name), record), point_values.converted(record, "value"), record.where
-        )
+        measurement = Measurement(_placed(Query(point, name), record), point_values.measured(record), record.where)
         found.setdefault(scene, []).append(measurement)
     if not found:
         raise InputError(f"{path}: holds no measurements")

@@ -47,9 +47,9 @@ def states_unit(record: Record) -> bool:
     return bool(_units(record))
 
 
-def converted(record: Record, column: str) -> float:
+def in_units(record: Record, column: str) -> float:
     """A value in UNITS, from the unit or Shore scale that the record must state."""
-    (name, _), value, stated = _named(record), record.number(column), _units(record)
+    name, stated = _named(record)[0], _units(record)
     if len(stated) > 1:
         raise InputError(f"{record.where}: states two units for one {name}: {' and '.join(sorted(stated))}")
     unit = stated.pop() if stated else ""
@@ -59,9 +59,15 @@ def converted(record: Record, column: str) -> float:
         given = f", not '{record['unit'] or record['scale']}'" if unit else ""
         choices = "left empty" if name == "friction" else f"one of {', '.join(_FACTORS[name])}"
         raise InputError(f"{record.where}: for a {name}, {needed} must be {choices}{given}")
-    if name == "hardness" and not 0 < value <= 100:
-        raise InputError(f"{record.where}: a Shore reading is above 0 and at most 100, not {value:g}")
-    value = value * factors[unit] + SHORE_D_OFFSET * (unit == "d")
+    value = record.number(column)
+    if name == "hardness" and not 0 <= value <= 100:
+        raise InputError(f"{record.where}: a Shore reading is from 0 to 100, not {value:g}")
+    return value * factors[unit] + SHORE_D_OFFSET * (unit == "d")
+
+
+def measured(record: Record) -> float:
+    """The `value` in UNITS, if some real material could have it."""
+    name, value = _named(record)[0], in_units(record, "value")
     low, high = _PLAUSIBLE[name]
     if not low <= value <= high:
         raise InputError(

@@ -55,7 +55,7 @@ def write_abo_scene(folder: Path, meshes: list[Mesh], views: int, size: int, rng
 
 
 def normalisation(cameras: list[Camera]) -> tuple[np.ndarray, float]:
-    """nerfstudio's default [R | t] and scale: the cameras' mean up turned to z, and their centres put in a unit cube."""
+    """nerfstudio's default [R | t] and scale: the mean up is turned to z, and the cameras fit within 1 of 0."""
     from scipy.spatial.transform import Rotation
 
     up = unit_vectors(-np.mean([camera.world_to_camera[1, :3] for camera in cameras], axis=0))
@@ -66,7 +66,7 @@ def normalisation(cameras: list[Camera]) -> tuple[np.ndarray, float]:
 
 def _cameras(meshes: list[Mesh], views: int, size: int, rng: np.random.Generator) -> list[Camera]:
     """Spread evenly over a dome, in no order, two diagonals of the bounding box away from its middle."""
-    vertices = np.concatenate([mesh.vertices for mesh in meshes])
+    vertices = np.concatenate([mesh.vertices[np.unique(mesh.faces)] for mesh in meshes])
     low, high = vertices.min(0), vertices.max(0)
     middle, distance = (low + high) / 2, 2 * np.linalg.norm(high - low)
     steps = rng.permutation(views)

@@ -1,26 +1,29 @@
-"""Score masses that were predicted elsewhere."""
+"""Score masses and point properties that were predicted elsewhere."""
 
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 from ...datasets.errors import InputError, SceneFailure
+from ...datasets.formats import point_values
+from ...datasets.formats.masses import SCENE_COLUMN
+from ...datasets.formats.records import Record, read_records
 from ...datasets.formats.table import Row, read_table
 from ...datasets.formats.text import read_json
 from ...datasets.objects import ObjectScene
 from ...datasets.options import InputPath
 from ..contract import Context, Method
-from .contract import MassPrediction
+from .contract import Estimate, MassPrediction, PointPrediction
 
 Answers = dict[str, MassPrediction | str]
 """By scene: the prediction, or why it is none."""
 
-_SCENE = {"scene": ("name", "id", "object", "scene_id", "scene_name", "object_id")}
 _VALUES = {
     "mass": ("mass_kg", "kg", "prediction", "predicted", "predicted_mass", "predicted_mass_kg"),
     "low": ("low_kg", "mass_low", "mass_low_kg", "min", "min_kg"),
     "high": ("high_kg", "mass_high", "mass_high_kg", "max", "max_kg"),
 }
+_POINT_VALUES = {"value": ("prediction", "predicted"), "low": ("min",), "high": ("max",)}
 
 
 class MassFile(Method[ObjectScene, MassPrediction, MassPrediction]):
@@ -48,6 +51,47 @@ class MassFile(Method[ObjectScene, MassPrediction, MassPrediction]):
         return _read_json(self.path) if self.path.suffix.lower() == ".json" else _read_table(self.path)
 
 
+class PointFile(Method[ObjectScene, PointPrediction, PointPrediction]):
+    """Properties at the measured points, predicted elsewhere, in a CSV or JSON."""
+
+    tasks: ClassVar[tuple[str, ...]] = ("points",)
+
+    path: InputPath
+    """Records of `scene`, `id`, `property`, and `value` or `low` and `high`; with `unit` or `scale` as in the
+    measurements, and without them in kg/m^3, GPa, and Shore A or Shore D + 100."""
+
+    def files(self, scene: ObjectScene) -> PointPrediction:
+        estimates = []
+        for query in scene.queries:
+            if (record := self._records.get((scene.id, query.id, query.property))) is None:
+                raise SceneFailure(f"{self.path} has no {query.property} for the point '{query.id}'")
+            estimates.append(_point_estimate(record))
+        return PointPrediction(tuple(estimates))
+
+    def prepare(self, scene: ObjectScene, context: Context) -> PointPrediction:
+        return self.files(scene)
+
+    def predict(self, prepared: PointPrediction) -> PointPrediction:
+        return prepared
+
+    @cached_property
+    def _records(self) -> dict[tuple[str, str, str], Record]:
+        records = read_records(self.path, point_values.REQUIRED, point_values.OPTIONAL | _POINT_VALUES)
+        return {(scene, point, name): record for scene, point, name, record in point_values.identified(records)}
+
+
+def _point_estimate(record: Record) -> Estimate:
+    columns = [column for column in _POINT_VALUES if record[column]]
+    if columns not in (["value"], ["low", "high"]):
+        raise SceneFailure(f"{record.where}: give either a value, or low and high")
+    try:
+        stated = point_values.states_unit(record)
+        ends = [point_values.in_units(record, column) if stated else record.number(column) for column in columns]
+    except InputError as error:
+        raise SceneFailure(str(error)) from None
+    return Estimate(ends[0], ends[-1])
+
+
 def _read_json(path: Path) -> Answers:
     given = read_json(path)
     if not isinstance(given, dict):
@@ -63,7 +107,7 @@ def _from_json(value: Any, path: Path) -> MassPrediction | str:
 
 
 def _read_table(path: Path) -> Answers:
-    rows, answers = read_table(path, _SCENE, _VALUES), {}
+    rows, answers = read_table(path, SCENE_COLUMN, _VALUES), {}
     columns = set(rows[0].cells) if rows else set()
     if not ({"mass"} <= columns or {"low", "high"} <= columns):
         raise InputError(f"{path}: needs rows under the columns scene and mass, or scene, low and high, in kilograms")
