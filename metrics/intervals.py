@@ -1,49 +1,72 @@
-"""95% intervals over scenes."""
+"""95% intervals over scenes. tests/benchmarks/coverage.py measures how often they hold the truth."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtrit
 
+from .catalogue import Metric
 from .statistics import Mean, Statistic
 
 IntervalMethod = Literal["bootstrap-t", "percentile"]
 
 DEFAULT_INTERVAL: IntervalMethod = "bootstrap-t"
 DRAWS = 10_000
-FEWEST_SCENES = 3
+_BLOCK = 250
 _TAILS = (0.025, 0.975)
+_FEWEST_FOR_PERCENTILE = 7
+"""The lifter paper's smallest split."""
+_LINEAR_FROM = 200
+"""From this many scenes, resampling pseudo-values gives what resampling all pairs would, in linear time."""
+
+
+def fewest_scenes(statistic: Statistic, metric: Metric) -> int:
+    """A pooled score needs a scene for each class: with fewer, its rare classes bias it by more than it varies."""
+    return max(metric.fewest_scenes, statistic.classes)
+
+
+def trusted_interval(statistic: Statistic, method: IntervalMethod, metric: Metric) -> tuple[float, float] | str:
+    """The interval, or why none can be trusted."""
+    fewest = max(fewest_scenes(statistic, metric), _FEWEST_FOR_PERCENTILE if method == "percentile" else 0)
+    if statistic.scenes < fewest:
+        return f"it takes {fewest} scenes to trust one"
+    return interval(statistic, method, metric.bounds) or "too many scenes score the same"
 
 
 def interval(statistic: Statistic, method: IntervalMethod, bounds: tuple[float, float]) -> tuple[float, float] | None:
-    """The interval, cut to the metric's range; None if the scenes can't give one. The draws are seeded."""
-    if statistic.scenes < FEWEST_SCENES:
+    """The interval, cut to the metric's range; None if the scenes show no spread. The draws are seeded."""
+    if statistic.scenes < 2:
+        return None
+    values = statistic.pseudo_values()
+    if not np.ptp(values) > 1e-10 * np.abs(values).max():
         return None
     if method == "percentile":
-        ends = np.nanquantile(np.concatenate([statistic(weights) for weights in _resamples(statistic.scenes)]), _TAILS)
+        resampled = Mean(values) if statistic.pairwise and statistic.scenes >= _LINEAR_FROM else statistic
+        ends = np.nanquantile(_bootstrap(resampled, statistic.scenes), _TAILS)
     else:
-        ends = _bootstrap_t(statistic.values) if isinstance(statistic, Mean) else _jackknife_t(statistic)
+        ends = _bootstrap_t(values)
     low, high = np.clip(ends, *bounds)
     return (float(low), float(high)) if np.isfinite([low, high]).all() else None
 
 
-def _resamples(scenes: int) -> Iterator[np.ndarray]:
-    rng = np.random.default_rng(0)
-    for _ in range(10):
-        yield rng.multinomial(scenes, np.full(scenes, 1 / scenes), DRAWS // 10).astype(float)
-
-
 def _bootstrap_t(values: np.ndarray) -> np.ndarray:
-    centred, scenes = values - values.mean(), len(values)
-    if not np.ptp(values):
-        return values[:2]
-    moments = np.concatenate([weights @ np.c_[centred, centred**2] / scenes for weights in _resamples(scenes)])
+    standard = (values - values.mean()) / values.std()
+    powers = np.c_[standard, standard**2] / len(values)
+    mean, square = _bootstrap(lambda weights: weights @ powers, len(values)).T
+    variance = square - mean**2
     with np.errstate(divide="ignore", invalid="ignore"):
-        pivots = moments[:, 0] / np.sqrt(np.maximum(moments[:, 1] - moments[:, 0] ** 2, 0))
+        pivots = mean / np.sqrt(np.where(variance > 1e-12, variance, 0))
     return values.mean() - values.std() * np.nanquantile(pivots, _TAILS[::-1], method="nearest")
 
 
-def _jackknife_t(statistic: Statistic) -> np.ndarray:
-    error = statistic.leave_one_out().std() * np.sqrt(statistic.scenes - 1)
-    return statistic.value + stdtrit(statistic.scenes - 1, _TAILS) * error
+def _bootstrap(statistic: Callable[[np.ndarray], np.ndarray], scenes: int) -> np.ndarray:
+    return np.concatenate([statistic(block.astype(float)) for block in _resamples(scenes)])
+
+
+@lru_cache(maxsize=2)
+def _resamples(scenes: int) -> list[np.ndarray]:
+    """How often each scene is drawn, in blocks of draws. All metrics and methods share them."""
+    rng, offsets = np.random.default_rng(0), np.arange(_BLOCK)[:, None] * scenes
+    drawn = ((rng.integers(scenes, size=(_BLOCK, scenes)) + offsets).ravel() for _ in range(DRAWS // _BLOCK))
+    return [np.bincount(one, minlength=_BLOCK * scenes).astype(np.uint8).reshape(_BLOCK, scenes) for one in drawn]

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,8 +21,30 @@ class Statistic(ABC):
     def value(self) -> float:
         return float(self(np.ones((1, self.scenes)))[0])
 
+    @property
+    def pairwise(self) -> bool:
+        """Whether it scores pairs of scenes, so that a scene has no score of its own."""
+        return False
+
+    @property
+    def classes(self) -> int:
+        """How many pooled ratios it averages."""
+        return 1
+
+    def each_scene(self) -> np.ndarray:
+        return self._in_blocks(lambda own: own)
+
     def leave_one_out(self) -> np.ndarray:
-        return self(1 - np.eye(self.scenes))
+        return self._in_blocks(lambda own: 1 - own)
+
+    def pseudo_values(self) -> np.ndarray:
+        """The jackknife's stand-ins for scores of single scenes: their mean is the value, and varies as it does."""
+        others = self.leave_one_out()
+        return self.value + (self.scenes - 1) * (others.mean() - others)
+
+    def _in_blocks(self, weigh: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        blocks = (np.eye(min(256, self.scenes - at), self.scenes, at) for at in range(0, self.scenes, 256))
+        return np.concatenate([self(weigh(block)) for block in blocks])
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +57,12 @@ class Mean(Statistic):
 
     def __call__(self, weights: np.ndarray) -> np.ndarray:
         return weights @ self.values / weights.sum(1)
+
+    def each_scene(self) -> np.ndarray:
+        return self.values
+
+    def pseudo_values(self) -> np.ndarray:
+        return self.values
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +78,10 @@ class PooledRatio(Statistic):
     @property
     def scenes(self) -> int:
         return len(self.numerators)
+
+    @property
+    def classes(self) -> int:
+        return int((self.presence.sum(0) > 0).sum())
 
     def __call__(self, weights: np.ndarray) -> np.ndarray:
         counted = weights @ self.presence > 0
@@ -67,13 +100,27 @@ class PairRatio(Statistic):
     def scenes(self) -> int:
         return len(self.right)
 
+    @property
+    def pairwise(self) -> bool:
+        return True
+
+    @property
+    def value(self) -> float:
+        right, total = (pairs.sum() for pairs in self._by_scene)
+        return float(right / total) if total else np.nan
+
     def __call__(self, weights: np.ndarray) -> np.ndarray:
         right, total = (((weights @ pairs) * weights).sum(1) for pairs in (self.right, self.total))
         return ratio(right, total, empty=np.nan)
 
     def leave_one_out(self) -> np.ndarray:
-        right, total = (pairs.sum() - 2 * pairs.sum(0) + pairs.diagonal() for pairs in (self.right, self.total))
+        counts = zip(self._by_scene, (self.right, self.total), strict=True)
+        right, total = (sums.sum() - 2 * sums + pairs.diagonal() for sums, pairs in counts)
         return ratio(right, total, empty=np.nan)
+
+    @cached_property
+    def _by_scene(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.right.sum(1), self.total.sum(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +133,18 @@ class Combined(Statistic):
     @property
     def scenes(self) -> int:
         return self.parts[0].scenes
+
+    @property
+    def pairwise(self) -> bool:
+        return any(part.pairwise for part in self.parts)
+
+    @property
+    def classes(self) -> int:
+        return max(part.classes for part in self.parts)
+
+    @property
+    def value(self) -> float:
+        return float(self.function(*(np.array([part.value]) for part in self.parts))[0])
 
     def __call__(self, weights: np.ndarray) -> np.ndarray:
         return self.function(*(part(weights) for part in self.parts))

@@ -1,56 +1,119 @@
-"""Tables as booktabs LaTeX."""
+"""Tables as booktabs LaTeX. One that would overflow a two-column paper's page is split over several floats."""
 
 import re
-from collections.abc import Iterator, Sequence
-
-from pylatexenc.latexencode import unicode_to_latex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil
+from typing import TypeVar
 
 from ..metrics.catalogue import Metric
-from .table import Cell, Row, Table, number, span
+from .latex_text import escape, width
+from .table import Cell, Column, Row, Table, heading, shown, span
+
+T = TypeVar("T")
+
+# In points, for the smallest page in common use: that of the `article` class on letter paper, which is 469 x 550.
+_PAGE_WIDTH, _PAGE_HEIGHT, _LINE, _GUTTER = 460, 500, 11.5, 8
+_LABEL, _PROSE, _HEADING, _CITATION = 175, 150, 62, 25
+_MOST_FLOATS = 16
+"""LaTeX holds only so many floats back."""
 
 
-def to_latex(tables: Sequence[Table]) -> str:
-    return "\n\n".join([r"% Needs \usepackage{booktabs}.", *("\n".join(_table(table)) for table in tables)]) + "\n"
+@dataclass(frozen=True)
+class _Box:
+    """A typeset cell."""
+
+    latex: str
+    width: float = 0
+    lines: int = 1
 
 
-def escape(text: str) -> str:
-    escaped = unicode_to_latex(text, unknown_char_policy="unihex", unknown_char_warning=False)
-    # `\\` and `\midrule` would take a leading [ or * as their argument, and -- is a ligature.
-    return re.sub(r"[\[*]|-(?=-)", r"{\g<0>}", escaped).replace("|", r"\textbar{}")
+def to_latex(tables: Sequence[Table], references: Mapping[str, str] | None = None) -> str:
+    """`references` are BibTeX entries by key. Those that the tables use are cited, and follow them."""
+    references = references or {}
+    parts = [r"% Needs \usepackage{booktabs}."]
+    for count, lines in enumerate((one for table in tables for one in _floats(table, references)), 1):
+        parts += ["\n".join(lines), *[r"\clearpage"] * (count % _MOST_FLOATS == 0)]
+    if used := [entry for key, entry in references.items() if any(key in table.citations for table in tables)]:
+        parts.append("\n".join([r"\iffalse % For your .bib file:", *used, r"\fi"]))
+    return "\n\n".join(parts) + "\n"
 
 
-def _table(table: Table) -> Iterator[str]:
-    yield from (r"\begin{table*}[t]", r"\centering\small", rf"\caption{{{escape(table.caption)}}}")
-    yield from (rf"\begin{{tabular}}{{l{'c' * len(table.columns)}}}", r"\toprule")
-    yield _line([escape(table.stub), *map(_heading, table.columns)])
-    for group in table.groups:
-        yield r"\midrule"
-        for row in group:
-            yield from _row(row, table.columns)
-    yield from (r"\bottomrule", r"\end{tabular}", r"\end{table*}")
+def _floats(table: Table, references: Mapping[str, str]) -> Iterator[list[str]]:
+    head = [_words(table.stub, _LABEL), *(_heading(column) for column in table.columns)]
+    rows = [(index, row, _boxes(row, table, references)) for index, group in enumerate(table.groups) for row in group]
+    widths = [max(boxes[at].width for boxes in [head, *(row[2] for row in rows)]) + _GUTTER for at in range(len(head))]
+    cited = [key for key in dict.fromkeys(table.sources) if key in references]
+    caption = escape(table.caption) + (rf" Sources:~\cite{{{','.join(cited)}}}." if cited else "")
+    prose = sum(ceil(1.15 * width(text) / _PAGE_WIDTH) for text in (table.caption, *table.findings)) * _LINE
+    findings = table.findings
+    for chunk in _packed(range(1, len(head)), lambda at: widths[at], _PAGE_WIDTH - widths[0]):
+        kept = [0, *chunk]
+        room = _PAGE_HEIGHT - prose - _LINE * max(head[at].lines for at in kept)
+        for page in _packed(rows, lambda row, kept=kept: _LINE * max(row[2][at].lines for at in kept) + 1, room):
+            aligns = "".join("l" if _is_prose(table.columns[at - 1]) else "c" for at in chunk)
+            lines = [r"\begin{table*}[tp]", r"\centering\small\setlength{\tabcolsep}{4pt}", rf"\caption{{{caption}}}"]
+            lines += [rf"\begin{{tabular}}{{l{aligns}}}", r"\toprule", _line([head[at].latex for at in kept])]
+            for position, (group, row, boxes) in enumerate(page):
+                lines += [r"\midrule"] * (position == 0 or group != page[position - 1][0])
+                status = rf"\multicolumn{{{len(chunk)}}}{{c}}{{{_words(row.status, _LABEL).latex}}}"
+                lines.append(_line([boxes[0].latex, status] if row.status else [boxes[at].latex for at in kept]))
+            lines += [r"\bottomrule", r"\end{tabular}"]
+            lines += [rf"\par\smallskip\parbox{{\linewidth}}{{{escape(text)}}}" for text in findings]
+            yield [*lines, r"\end{table*}"]
+            caption, findings = escape(f"{table.title}, continued."), ()
 
 
-def _heading(column: Metric) -> str:
-    arrows = {"higher": r"\uparrow", "lower": r"\downarrow"}
-    arrow = arrows[column.best] if isinstance(column.best, str) else rf"{{\to}}{column.best:g}"
-    return f"{escape(column.label)} ${arrow}$"
+def _packed(items: Sequence[T], size: Callable[[T], float], room: float) -> list[list[T]]:
+    """Runs of items, each as long as fits."""
+    runs, used = [[]], 0
+    for item in items:
+        if runs[-1] and used + size(item) > room:
+            runs, used = [*runs, []], 0
+        runs[-1].append(item)
+        used += size(item)
+    return runs
 
 
-def _row(row: Row, columns: Sequence[Metric]) -> Iterator[str]:
+def _boxes(row: Row, table: Table, references: Mapping[str, str]) -> list[_Box]:
+    label = _words(row.label, _LABEL, after=rf"~\cite{{{row.citation}}}" * (row.citation in references))
     if row.status:
-        yield _line([escape(row.label), rf"\multicolumn{{{len(columns)}}}{{c}}{{{escape(row.status)}}}"])
-        return
-    cells = list(zip(row.cells, columns, strict=True))
-    values = _line([escape(row.label), *(_value(*cell) for cell in cells)])
-    if any(spans := [span(*cell).replace("-", "$-$") for cell in cells]):
-        yield from (values + "[-2pt]", _line(["", *(text and rf"{{\scriptsize {text}}}" for text in spans)]))
-    else:
-        yield values
+        status = _words(row.status, _LABEL)
+        return [label, *[_Box("", status.width / len(table.columns), status.lines)] * len(table.columns)]
+    return [label, *map(_cell, row.cells, table.columns)]
 
 
-def _value(cell: Cell, column: Metric) -> str:
-    text = number(cell.value, column).replace("-", "$-$") or "--"
-    return rf"\textbf{{{text}}}" if cell.best else text
+def _is_prose(column: Metric | Column) -> bool:
+    return isinstance(column, Column) and column.prose
+
+
+def _heading(column: Metric | Column) -> _Box:
+    return _words(heading(column), _HEADING, "l" if _is_prose(column) else "c", anchor="b")
+
+
+def _cell(cell: Cell, column: Metric | Column) -> _Box:
+    text = shown(cell, column)
+    box = _words(text, _PROSE) if cell.text else _Box(text.replace("-", "$-$") or "--", width(text) + 4)
+    latex = rf"\textbf{{{box.latex}}}" if cell.best else box.latex
+    latex += rf"\rlap{{{escape(cell.mark)}}}" if cell.mark else ""
+    if ends := span(cell, column):
+        small = r"{\scriptsize " + ends.replace("-", "$-$") + "}"
+        return _Box(_stack([latex, small], "c"), max(box.width * 1.15, 0.92 * width(ends) + 4), 2)
+    return _Box(latex, box.width * (1.15 if cell.best else 1), box.lines)
+
+
+def _words(text: str, room: float, align: str = "l", anchor: str = "t", after: str = "") -> _Box:
+    """Text wrapped to a width, here, so that the height of every row is known."""
+    words = re.findall(r"\S+(?: [↑↓→]\S*)?\s*", text)  # An arrow stays with its word.
+    pieces = [piece for word in words for piece in (word if width(word) > max(room, _PROSE) else [word])]
+    lines = ["".join(run).strip() for run in _packed(pieces, width, room)]
+    widest = max(*map(width, lines), width(lines[-1]) + _CITATION * bool(after))
+    return _Box(_stack([*map(escape, lines[:-1]), escape(lines[-1]) + after], align, anchor), widest, len(lines))
+
+
+def _stack(lines: Sequence[str], align: str, anchor: str = "t") -> str:
+    stacked = r"\\".join(lines)
+    return rf"\begin{{tabular}}[{anchor}]{{@{{}}{align}@{{}}}}{stacked}\end{{tabular}}" if lines[1:] else stacked
 
 
 def _line(cells: Sequence[str]) -> str:

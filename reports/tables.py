@@ -1,84 +1,130 @@
-"""Lay out results as tables."""
+"""Tables of a summary, with a row for each method. The catalogue of metrics says what goes in each."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
 from ..metrics.catalogue import METRICS, Metric
-from .results import MethodRecord, Results
-from .table import Cell, Row, Table
+from ..metrics.paired import ALPHA
+from . import captions
+from .published import Published, figures_for
+from .results import Results
+from .table import BEHIND, Cell, Row, Table, with_best
 
-_LADDER = ("miou", "miou_annotation", "miou_reference", "gap_detector", "gap_lifting", "gap_representation")
-_MAIN = tuple(metric for metric in METRICS if metric not in _LADDER[1:])
+_SUBJECTS = {"main": "", "decomposition": "where the error comes from", "calibration": "calibration", "cost": "cost"}
+_SECONDS = Metric("Seconds a scene", "lower", digits=2, table="cost")
 
 
-def default_tables(results: Results) -> list[Table]:
+def default_tables(results: Results, published: Sequence[Published] = ()) -> list[Table]:
     """For each split, the main table and, where there is one, the decomposition."""
+    return summary_tables(results, ("main", "decomposition"), published)
+
+
+def summary_tables(results: Results, kinds: Sequence[str], published: Sequence[Published] = ()) -> list[Table]:
     tables = []
-    for split in results.run.splits:
-        summary = results.summary.loc[
-            (results.summary["split"] == split) & results.summary["metric"].isin(list(METRICS))
-        ]
-        for _, rows in summary.groupby("property", sort=False):
-            tables.append(_table(results, split, rows, _MAIN, ""))
-            if rows["metric"].isin(_LADDER[1:]).any():
-                tables.append(_table(results, split, rows, _LADDER, ": where the error comes from"))
+    for split, quantity, summary in summaries(results):
+        found = [metric for metric in METRICS if metric in set(summary["metric"])]
+        for kind in kinds:
+            metrics = [metric for metric in found if METRICS[metric].table == kind]
+            if kind == "decomposition" and metrics:
+                metrics = [metric for metric in found if METRICS[metric].decomposed] + metrics
+            if metrics or kind == "cost":
+                tables.append(_table(results, split, quantity, summary, kind, metrics, published))
     return tables
 
 
-def _table(results: Results, split: str, summary: pd.DataFrame, metrics: Sequence[str], subject: str) -> Table:
-    metrics = [metric for metric in metrics if metric in set(summary["metric"])]
-    groups: dict[str | None, list[Row]] = {}
-    for name, method in results.run.methods.items():
-        rows = summary.loc[summary["method"] == name].set_index("metric")
-        if rows.empty:
-            continue
-        scored, failed = rows[["scenes", "failed"]].iloc[0]
-        status = f"incomplete ({scored}/{scored + failed})" if failed else ""
-        cells = [_cell(rows.loc[metric]) if metric in rows.index else Cell() for metric in metrics]
-        groups.setdefault(method.oracle_rung, []).append(Row(name + _mark(method), cells, status))
-    columns = [METRICS[metric] for metric in metrics]
-    caption = _caption(results, split, subject, intervals=bool(summary["low"].notna().any()))
-    return Table(caption, "Method", columns, [_with_best(rows, columns) for rows in groups.values()])
+def summaries(results: Results) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """The summary's rows, by split and property."""
+    known = results.summary.loc[results.summary["metric"].isin(list(METRICS))]
+    for split in results.run.splits:
+        for quantity, rows in known.loc[known["split"] == split].groupby("property", sort=False):
+            yield split, str(quantity), rows
 
 
-def _cell(row: pd.Series) -> Cell:
+def by_method(results: Results, summary: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """One split's and property's rows, indexed by metric, in the protocol's order of methods."""
+    found = {name: rows.set_index("metric") for name, rows in summary.groupby("method")}
+    return {name: found[name] for name in results.run.methods if name in found}
+
+
+def status(rows: pd.DataFrame) -> str:
+    scored, failed = rows[["scenes", "failed"]].iloc[0]
+    return f"incomplete ({scored}/{scored + failed})" if failed else ""
+
+
+def conditions(results: Results, split: str) -> list[str]:
+    seeds = results.scenes.loc[results.scenes["split"] == split].groupby("method")["seed"].nunique()
+    return captions.conditions(results.run, split, list(seeds))
+
+
+def summary_cell(rows: pd.DataFrame, metric: str) -> Cell:
+    if metric not in rows.index:
+        return Cell()
+    row = rows.loc[metric]
     value, low, high = (None if np.isnan(entry) else float(entry) for entry in row[["value", "low", "high"]])
-    return Cell(value, low, high)
+    return Cell(value, low, high, mark=BEHIND * bool(row.get("behind")))
 
 
-def _mark(method: MethodRecord) -> str:
-    marks = [
-        method.simulates and f"simulated {method.simulates}",
-        method.oracle_rung and f"{method.oracle_rung} oracle",
-    ]
-    return f" ({', '.join(filter(None, marks))})" if any(marks) else ""
+def _table(
+    results: Results,
+    split: str,
+    quantity: str,
+    summary: pd.DataFrame,
+    kind: str,
+    metrics: Sequence[str],
+    published: Sequence[Published],
+) -> Table:
+    run, columns = results.run, [METRICS[metric] for metric in metrics] + [_SECONDS] * (kind == "cost")
+    rungs: dict[str | None, list[Row]] = {}
+    for name, rows in by_method(results, summary).items():
+        method, cells = run.methods[name], [summary_cell(rows, metric) for metric in metrics]
+        if kind == "cost":
+            seconds = None if status(rows) else method.seconds.get(split)
+            cells.append(Cell(fmean(seconds.values()) if seconds else None))
+        row = Row(captions.label(run, name), cells, status(rows), method.citation)
+        rungs.setdefault(method.oracle_rung, []).append(row)
+    groups = [_ranked(rows, columns) for rows in rungs.values()]
+    legend = conditions(results, split)
+    if kind == "cost":
+        legend.append("Seconds are those of a prediction with nothing cached, on the machine that ran it.")
+    else:
+        legend += _interval_legend(run.interval, summary.loc[summary["metric"].isin(list(metrics))])
+        legend += _rank_legend(groups, tested="behind" in summary)
+    figures, notes = figures_for(results, split, published)
+    own = [metric for metric in metrics if METRICS[metric].table == kind]
+    if figures := [one for one in figures if set(own) & set(one.values)]:
+        groups.append([Row(one.label, list(map(one.cell, metrics)), citation=one.citation) for one in figures])
+        legend += notes
+    title = captions.title(run, split, _SUBJECTS[kind], quantity)
+    return Table(title, "Method", columns, groups, legend, sources=run.splits[split].citations)
 
 
-def _with_best(rows: list[Row], columns: Sequence[Metric]) -> list[Row]:
-    """Mark the best of each column, and all that print the same. One value alone is not ranked."""
+def _ranked(rows: list[Row], columns: Sequence[Metric]) -> list[Row]:
     for index, column in enumerate(columns):
-        values = np.array([row.cells[index].value for row in rows], float)
-        if np.isfinite(values).sum() > 1:
-            merit = column.merit(np.array([round(float(value), column.digits) for value in values]))
-            for row, best in zip(rows, np.isclose(merit, np.nanmax(merit), rtol=0, atol=1e-12), strict=True):
-                row.cells[index] = replace(row.cells[index], best=bool(best))
+        for row, cell in zip(rows, with_best([row.cells[index] for row in rows], column), strict=True):
+            row.cells[index] = cell
     return rows
 
 
-def _caption(results: Results, split: str, subject: str, intervals: bool) -> str:
-    run, record = results.run, results.run.splits[split]
-    scenes = f"{len(record.scenes)} {'simulated ' * record.simulated}scene{'s' * (len(record.scenes) != 1)}"
-    chosen_here = split == "validation" and any(method.choices for method in run.methods.values())
-    sentences = [
-        f"{run.name}, {split} split ({scenes}){subject}.",
-        run.rule,
-        record.empty and f"Not counted, as they hold nothing to score: {', '.join(record.empty)}.",
-        chosen_here and "Parameters were chosen on these scenes.",
-        run.training and f"Splats trained with the {run.training['preset']} preset.",
-        run.seeds[1:] and f"Means over {len(run.seeds)} seeds.",
-        intervals and f"Brackets: 95% {run.interval} intervals over scenes.",
-    ]
-    return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
+def _interval_legend(method: str, summary: pd.DataFrame) -> Iterator[str]:
+    if summary["low"].notna().any():
+        caveat = ", which run narrow on few scenes" * (method == "percentile")
+        yield f"Brackets: 95% {method} intervals over scenes{caveat}."
+    if "no_interval" in summary:
+        for reason, rows in summary.loc[summary["no_interval"] != ""].groupby("no_interval", sort=False):
+            labels = ", ".join(METRICS[metric].label for metric in rows["metric"].unique())
+            scope = "" if len(rows) == summary["value"].notna().sum() else f" for {labels}"
+            yield f"No interval{scope}: {reason}."
+
+
+def _rank_legend(groups: Sequence[Sequence[Row]], tested: bool) -> Iterator[str]:
+    cells = [cell for rows in groups for row in rows for cell in row.cells]
+    if any(cell.best for cell in cells):
+        yield "Bold: the best" + " of its rung" * (len(groups) > 1) + "."
+        test = f"paired permutation test, p at most {ALPHA} after Holm's correction over all pairs of methods"
+        if any(cell.mark for cell in cells):
+            yield f"{BEHIND}: significantly worse than the best ({test})."
+        elif tested:
+            yield f"No gap to the best is significant ({test})."

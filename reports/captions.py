@@ -1,0 +1,48 @@
+"""What every table must say about its scenes and methods."""
+
+from collections.abc import Collection, Sequence
+
+from .results import RunRecord
+
+_MOST_NAMED = 5
+
+
+def title(run: RunRecord, split: str, subject: str = "", quantity: str = "") -> str:
+    record = run.splits[split]
+    scenes = f"{len(record.scenes)} {'simulated ' * record.simulated}scene{'s' * (len(record.scenes) != 1)}"
+    about = [part for part in ("" if quantity == run.task else quantity, subject) if part]
+    return f"{run.name}, {split} split ({scenes})" + f": {', '.join(about)}" * bool(about)
+
+
+def conditions(run: RunRecord, split: str, seeds: Collection[int]) -> list[str]:
+    """`seeds` is how many each method of the table has."""
+    record = run.splits[split]
+    trained_apart = any("train" in method.settings for method in run.methods.values()) and not run.training
+    sentences = [
+        run.rule,
+        record.empty and f"Not counted, as they hold nothing to score: {some(record.empty)}.",
+        chosen_on(run, split, run.methods),
+        run.training and f"Splats trained with the {run.training['preset']} preset.",
+        trained_apart and "The methods' splats were not trained alike.",
+        max(seeds, default=1) > 1 and f"Means over {' to '.join(map(str, sorted({min(seeds), max(seeds)})))} seeds.",
+    ]
+    return [sentence for sentence in sentences if isinstance(sentence, str) and sentence]
+
+
+def chosen_on(run: RunRecord, split: str, methods: Collection[str]) -> str:
+    tuned = [name for name in methods if split == "validation" and run.methods[name].choices]
+    whose = "Parameters" if len(tuned) == len(run.methods) else f"The parameters of {some(tuned)}"
+    return f"{whose} were chosen on these scenes, which flatters the scores." if tuned else ""
+
+
+def label(run: RunRecord, name: str) -> str:
+    method = run.methods[name]
+    marks = [
+        method.simulates and f"simulated {method.simulates}",
+        method.oracle_rung and f"{method.oracle_rung} oracle",
+    ]
+    return name + (f" ({', '.join(filter(None, marks))})" if any(marks) else "")
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
