@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from .camera import Camera
@@ -45,7 +46,9 @@ def check_alignment(
     if not usable.any():
         raise InputError(f"{splat_path} holds no Gaussian with a finite position")
     solid = usable & (gaussians.opacities >= min(0.2, np.median(gaussians.opacities[usable])))
-    fit = Registration(gaussians.means[solid], surface, probes, _unit(probes, cameras))
+    unit = _unit(probes, cameras)
+    probes = _standing_out(probes, vertices[~on_objects], unit)
+    fit = Registration(gaussians.means[solid], surface, probes, unit)
     refusal = f"{splat_path} is not aligned with the scene's mesh"
     normalised = "If nerfstudio trained it, name the run's file: `splat: {path: ..., dataparser: ...}`"
 
@@ -84,6 +87,13 @@ def _unit(points: np.ndarray, cameras: Sequence[Camera]) -> float:
     centres = np.array([camera.centre for camera in cameras])
     distance = np.median(np.linalg.norm(sample(points, 200)[:, None] - centres, axis=-1))
     return float(np.clip(distance / _ROOM_DISTANCE, 0.02, 1))
+
+
+def _standing_out(probes: np.ndarray, backdrop: np.ndarray, unit: float) -> np.ndarray:
+    """The probes that are clear of floors, walls and tables, whose Gaussians would vouch for any flat object."""
+    probes = sample(probes, 10_000)
+    gap = KDTree(sample(backdrop, 200_000), balanced_tree=False).query(probes, distance_upper_bound=0.08 * unit)[0]
+    return probes[np.isinf(gap)] if np.isinf(gap).sum() >= max(_FEW, 0.1 * len(probes)) else probes
 
 
 def _correction(fit: Registration) -> np.ndarray | None:

@@ -113,3 +113,11 @@ def test_another_scenes_splat_is_stopped(room):
     for means in (room.other, roughened(room.other), fog, np.zeros((1, 3)), np.ones((100, 3))):
         with pytest.raises(InputError, match="another scene's splat"):
             check(room, means)
+
+
+def test_a_scene_in_which_everything_or_nothing_is_scored_is_checked_too(room):
+    for scored in (True, False):
+        whole = SimpleNamespace(**vars(room) | {"objects": np.full(len(room.vertices), scored)})
+        check(whole, roughened(room.means))
+        with pytest.raises(InputError, match="shifted by"):
+            check(whole, room.means + np.array([0.15, 0, 0]))
