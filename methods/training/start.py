@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from scipy.ndimage import binary_erosion
+from scipy.spatial import KDTree
 
 from ...datasets.camera import Camera
 from ...datasets.capture import Capture
@@ -11,7 +13,8 @@ from .photos import Photo
 
 _FEWEST_POINTS = 16
 _MOST_DEPTH_POINTS = 250_000
-_RANDOM_POINTS = 20_000
+_RANDOM_POINTS, _TRIED_DEPTHS = 20_000, 32
+_UNLIKE_COLOURS = 90
 _HULL_VIEWS, _HULL_CELLS = 40, 72
 
 Cloud = tuple[np.ndarray, np.ndarray]
@@ -112,12 +115,10 @@ def _carve(photos: list[Photo], low: np.ndarray, high: np.ndarray) -> tuple[np.n
     left, sightings, colours = np.arange(len(points)), np.zeros(len(points)), np.zeros(points.shape)
     for photo in photos:
         assert photo.cover is not None
-        spots, depths = photo.camera.project(points[left])
-        seen = (depths > 0) & ((spots >= 0) & (spots < (photo.camera.width, photo.camera.height))).all(1)
-        columns, rows = spots[seen].astype(int).T
+        seen, pixels = _sighted(photo.camera, points[left])
         sightings[left[seen]] += 1
-        colours[left[seen]] += photo.pixels[rows, columns]
-        seen[seen] = (photo.cover[rows, columns] == 0) & (photo.valid is None or photo.valid[rows, columns])
+        colours[left[seen]] += photo.pixels[pixels]
+        seen[seen] = (photo.cover[pixels] == 0) & (photo.valid is None or photo.valid[pixels])
         sightings[left[seen]] = 0
         left = left[~seen]
     colours /= np.maximum(sightings, 1)[:, None]
@@ -125,12 +126,35 @@ def _carve(photos: list[Photo], low: np.ndarray, high: np.ndarray) -> tuple[np.n
 
 
 def _along_rays(photos: list[Photo], rng: np.random.Generator) -> Cloud:
-    """Random pixels at random depths: around where the cameras look, or else a few baselines away."""
-    cameras, clouds = [photo.camera for photo in photos], []
-    baseline = float(np.ptp([camera.centre for camera in cameras], axis=0).max())
-    depth = focus[1] if (focus := _focus(cameras)) else 2 * baseline if baseline > 1e-6 else 1.0
+    """Random textured pixels, each at the one of some random depths at which the nearest other photos agree best with it.
+
+    The depths lie around where the cameras look, or else a few baselines away, and never just before another camera.
+    """
+    eyes, clouds = np.array([photo.camera.centre for photo in photos]), []
+    baseline, cameras = float(np.ptp(eyes, axis=0).max()), KDTree(eyes)
+    usual = focus[1] if (focus := _focus([photo.camera for photo in photos])) else baseline if baseline > 1e-6 else 1.0
     count = -(-_RANDOM_POINTS // len(photos))
     for photo in photos:
-        rows, columns = rng.integers(photo.camera.height, size=count), rng.integers(photo.camera.width, size=count)
-        clouds.append(_lifted(photo, rows, columns, depth * 2 ** rng.uniform(-0.8, 1, count)))
+        # A plain backdrop agrees at any depth, and would start as fog.
+        detail = cv2.morphologyEx(photo.pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(2)
+        chances = np.minimum(detail, 16) + 1e-3
+        rows, columns = np.divmod(rng.choice(detail.size, count, p=chances.ravel() / chances.sum()), detail.shape[1])
+        depths = usual * 2 ** rng.uniform(-1.2, 2, count * _TRIED_DEPTHS)
+        points, colours = _lifted(photo, rows.repeat(_TRIED_DEPTHS), columns.repeat(_TRIED_DEPTHS), depths)
+        too_near = np.isfinite(cameras.query(points, distance_upper_bound=0.4 * usual)[0])
+        cost = 100 * too_near + 0.2 * np.abs(np.log2(depths / usual))
+        for neighbour in np.linalg.norm(eyes - photo.camera.centre, axis=1).argsort()[1:7]:
+            seen, pixels = _sighted(photos[neighbour].camera, points)
+            difference = np.abs(photos[neighbour].pixels[pixels].astype(int) - colours[seen]).sum(1)
+            cost[seen] += np.minimum(difference / _UNLIKE_COLOURS - 1, 0)
+        best = cost.reshape(count, -1).argmin(1) + _TRIED_DEPTHS * np.arange(count)
+        clouds.append((points[best], colours[best]))
     return _joined(clouds)
+
+
+def _sighted(camera: Camera, points: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
+    """Which points are in view, and their rows and columns."""
+    spots, depths = camera.project(points)
+    seen = (depths > 0) & ((spots >= 0) & (spots < (camera.width, camera.height))).all(1)
+    columns, rows = spots[seen].astype(int).T
+    return seen, (rows, columns)
