@@ -1,6 +1,7 @@
 """Objects rendered from meshes into ABO-500's layout. The masses are real, and the photos are not."""
 
 import hashlib
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -12,6 +13,7 @@ from .errors import InputError
 from .formats.abo_scene import read_abo_scene
 from .formats.masses import Masses, read_masses
 from .formats.stems import PICTURE_SUFFIXES
+from .formats.text import reading
 from .objects import MassTruth, ObjectDataset, ObjectScene
 from .options import InputPath
 from .raycast import Mesh, find_meshes, read_mesh
@@ -44,14 +46,13 @@ class MeshObjects(ObjectDataset[MassTruth]):
 
     def scene(self, scene_id: str) -> ObjectScene:
         settings = self.model_dump_json(include={"views", "size", "metres_per_unit", "up"})
-        digest = hashlib.sha256(f"{VERSION} {settings}".encode())
-        for path in self._sources(self._files[scene_id]):
-            digest.update(hashlib.sha256(path.read_bytes()).digest())
-        folder = home() / "generated" / "meshes" / digest.hexdigest()[:24]
+        path = self._files[scene_id]
+        sources = _digest([path]), "" if path.suffix.lower() == ".glb" else self._textures[path.parent]
+        key = hashlib.sha256(f"{VERSION} {settings} {sources}".encode()).hexdigest()
+        folder = home() / "generated" / "meshes" / key[:24]
         if not folder.is_dir():
             with atomic(folder) as draft:
-                mesh = self._standing(self._files[scene_id])
-                write_abo_scene(draft, [mesh], self.views, self.size, np.random.default_rng(0))
+                write_abo_scene(draft, [self._standing(path)], self.views, self.size, np.random.default_rng(0))
         return read_abo_scene(folder, scene_id)
 
     def outline(self, scene_id: str) -> ObjectScene:
@@ -68,12 +69,15 @@ class MeshObjects(ObjectDataset[MassTruth]):
     def _masses(self) -> Masses:
         return read_masses(self.masses)
 
-    def _sources(self, mesh: Path) -> list[Path]:
-        """The mesh, and any file that could be its material or texture."""
-        if mesh.suffix.lower() == ".glb":
-            return [mesh]
-        beside = sorted(filter(Path.is_file, mesh.parent.rglob("[!.]*")))
-        return [mesh, *(path for path in beside if path.suffix.lower() in (".mtl", *PICTURE_SUFFIXES))]
+    @cached_property
+    def _textures(self) -> dict[Path, str]:
+        """For each folder of meshes, a digest of the files that could be their materials and textures."""
+        folders = {path.parent for path in self._files.values() if path.suffix.lower() != ".glb"}
+        suffixes = (".mtl", *PICTURE_SUFFIXES)
+        return {
+            folder: _digest(path for path in sorted(folder.rglob("[!.]*")) if path.suffix.lower() in suffixes)
+            for folder in folders
+        }
 
     def _standing(self, path: Path) -> Mesh:
         """In metres, with z up, on the origin."""
@@ -83,3 +87,11 @@ class MeshObjects(ObjectDataset[MassTruth]):
         if not _SIZE_LIMITS[0] <= (size := (high - low).max()) <= _SIZE_LIMITS[1]:
             raise InputError(f"{path} would be {size:.4g} m across; if it is not in metres, set `metres_per_unit`")
         return mesh.moved(np.eye(3), -np.array([*(low + high)[:2] / 2, low[2]]))
+
+
+def _digest(files: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in files:
+        with reading(path):
+            digest.update(hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()

@@ -46,5 +46,5 @@ class MassTask(PhysicsTask[MassTruth, MassPrediction]):
         return item_statistics(scores, scores, scenes)
 
     def load(self, folder: Path, rung: str) -> MassPrediction:
-        stored = read_json(folder / f"{rung}.json")
-        return MassPrediction(**estimate_fields(stored) | {"usage": Usage(**stored["usage"])})
+        stored = estimate_fields(read_json(folder / f"{rung}.json"))
+        return MassPrediction(usage=Usage(**stored.pop("usage")), **stored)

@@ -50,8 +50,10 @@ def _placed(query: Query, record: Record) -> Query:
     if given == "xyz":
         return replace(query, xyz=(record.number("x"), record.number("y"), record.number("z")))
     if given in ("uv", "xy") and record["image"]:
-        column, row = (floor(record.number(name)) for name in given)
-        return replace(query, frame=record["image"], pixel=(column, row))
+        u, v = map(record.number, given)
+        if max(abs(u), abs(v)) < 1:
+            raise InputError(f"{record.where}: ({u:g}, {v:g}) must count pixels, not fractions of the photo or metres")
+        return replace(query, frame=record["image"], pixel=(floor(u), floor(v)))
     raise InputError(f"{record.where}: mark the point either by image, u and v, or by x, y and z")
 
 

@@ -10,7 +10,8 @@ from .records import Record, plain
 REQUIRED = {"scene": ("object", "scene_id", "scene_name", "object_id"), "property": ("quantity",)}
 OPTIONAL = {"id": ("point", "point_id"), "unit": ("units",), "scale": ("shore", "shore_scale")}
 
-_NAMES: dict[str, tuple[Property, str]] = {name: (name, "") for name in PROPERTIES} | {
+_NAMES: dict[str, tuple[Property, str]] = {
+    **{name: (name, "") for name in PROPERTIES},
     "massdensity": ("density", ""),
     "kineticfriction": ("friction", ""),
     "frictioncoefficient": ("friction", ""),

@@ -107,6 +107,7 @@ def _write_transforms(folder: Path, cameras: list[Camera], names: list[str]) -> 
 def _write_cloud(folder: Path, points: np.ndarray, colours: np.ndarray, cameras: list[Camera]) -> None:
     transform, scale = normalisation(cameras)
     (folder / abo_scene.DATAPARSER).write_text(json.dumps({"transform": transform.tolist(), "scale": scale}))
-    normalised = (scale * (points @ transform[:, :3].T + transform[:, 3])).astype(np.float32)
-    rows = np.rec.fromarrays([*normalised.T, *colours.T], names="x,y,z,red,green,blue")
+    normalised = scale * (points @ transform[:, :3].T + transform[:, 3])
+    fields = [(axis, "f4") for axis in "xyz"] + [(channel, "u1") for channel in ("red", "green", "blue")]
+    rows = np.rec.fromarrays([*normalised.T, *colours.T], dtype=fields)
     PlyData([PlyElement.describe(rows, "vertex")]).write(folder / abo_scene.CLOUD)

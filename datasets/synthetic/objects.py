@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
+import cv2
 import numpy as np
 from PIL import Image
 from pydantic import Field
@@ -108,11 +109,11 @@ def _seen_area(mesh: Mesh, shoot: Shoot, rng: np.random.Generator) -> float:
 def _measurements(scene_id: str, parts: list[Part], shoot: Shoot, rng: np.random.Generator) -> list[dict[str, Any]]:
     """Every property at a few pixels, which go round the parts and keep off their edges where they can."""
     shown = np.stack([picture.mesh for picture in shoot.pictures])
-    inner = np.all([shown == np.roll(shown, step, axis) for step in (-1, 1) for axis in (1, 2)], axis=0)
     records, visible = [], np.unique(shoot.point_meshes)
     for number, index in enumerate(np.resize(visible, _MEASURED_POINTS), 1):
-        on_part = shown == index
-        pixels = np.flatnonzero(safe if (safe := on_part & inner).any() else on_part)
+        on_part = (shown == index).astype(np.uint8)
+        margin = np.stack([cv2.distanceTransform(view, cv2.DIST_L1, 3, dstType=cv2.CV_8U) for view in on_part])
+        pixels = np.flatnonzero(margin >= min(margin.max(), shown.shape[1] / 40))
         view, row, column = map(int, np.unravel_index(rng.choice(pixels), shown.shape))
         place = {"scene": scene_id, "id": f"p{number}", "image": shoot.names[view], "pixel": [column, row]}
         records += [place | {"property": name} | _reading(name, getattr(parts[index], name)) for name in PROPERTIES]
