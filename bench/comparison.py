@@ -77,9 +77,9 @@ def _gap(scores: SplitScores, name: str, baseline: str, key: Key, test: Differen
 
 
 def _record(own: Statistic, base: Statistic, metric: Metric) -> tuple[int, int, int] | None:
-    if own.pairwise or not isinstance(metric.best, str):
+    if not own.summed or not isinstance(metric.best, str):
         return None
     ours, theirs = (metric.merit(statistic.each_scene()) for statistic in (own, base))
-    decided = ~np.isclose(ours, theirs, rtol=1e-9, atol=1e-12)
+    decided = ~np.isclose(ours, theirs, rtol=1e-9, atol=1e-12)  # A scene without a score is a tie.
     wins, losses = int((decided & (ours > theirs)).sum()), int((decided & (ours < theirs)).sum())
     return wins, own.scenes - wins - losses, losses

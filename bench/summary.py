@@ -32,8 +32,10 @@ def _rows(run: RunRecord, scores: SplitScores, name: str, split: str, method: In
     counts = len(set(run.splits[split].scenes) - failed), len(failed)
     if name not in scores.complete:
         if failed or not run.splits[split].scenes:  # Otherwise it was merged from a run without this split.
+            scored = {quantity for other in scores.complete.values() for quantity in other.scenes}
             for quantity, metric in scores.task.headline():
-                yield name, split, quantity, metric, None, None, None, *counts, ""
+                if quantity in scored or not scored:
+                    yield name, split, quantity, metric, None, None, None, *counts, ""
         return
     for (quantity, metric), statistic in scores.complete[name].statistics.items():
         ends = "" if METRICS[metric].table == "cost" else trusted_interval(statistic, method, METRICS[metric])

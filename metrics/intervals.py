@@ -22,12 +22,14 @@ _LINEAR_FROM = 200
 
 
 def fewest_scenes(statistic: Statistic, metric: Metric) -> int:
-    """A pooled score needs a scene for each class: with fewer, its rare classes bias it by more than it varies."""
-    return max(metric.fewest_scenes, statistic.classes)
+    """A score pooled by class needs 10 scenes and one for each class: with fewer, its rare classes bias it."""
+    return max(metric.fewest_scenes, statistic.classes, 10 if statistic.classes > 1 else 0)
 
 
 def trusted_interval(statistic: Statistic, method: IntervalMethod, metric: Metric) -> tuple[float, float] | str:
     """The interval, or why none can be trusted."""
+    if method == "percentile" and statistic.classes > 1:
+        return "a percentile interval can't be trusted for a score pooled by class"
     fewest = max(fewest_scenes(statistic, metric), _FEWEST_FOR_PERCENTILE if method == "percentile" else 0)
     if statistic.scenes < fewest:
         return f"it takes {fewest} scenes to trust one"
@@ -42,7 +44,7 @@ def interval(statistic: Statistic, method: IntervalMethod, bounds: tuple[float, 
     if not np.ptp(values) > 1e-10 * np.abs(values).max():
         return None
     if method == "percentile":
-        resampled = Mean(values) if statistic.pairwise and statistic.scenes >= _LINEAR_FROM else statistic
+        resampled = statistic if statistic.summed or statistic.scenes < _LINEAR_FROM else Mean(values)
         ends = np.nanquantile(_bootstrap(resampled, statistic.scenes), _TAILS)
     else:
         ends = _bootstrap_t(values)

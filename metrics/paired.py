@@ -44,10 +44,10 @@ def paired_difference(one: Statistic, other: Statistic, both: Callable[[], Stati
     """Swap the two methods' results on each scene at random; None where a swap leaves the statistic undefined.
 
     `both` gives the statistic over the scenes of `one` followed by those of `other`, and is asked for pooled ones only.
-    A pairwise statistic swaps its pseudo-values, as pairs of two methods' answers would be judged by their scales.
+    A statistic of ranks swaps its pseudo-values, since two methods' answers, mixed, would rank by their scales.
     """
     value, scenes = one.value - other.value, one.scenes
-    if one.pairwise or (isinstance(one, Mean) and isinstance(other, Mean)):
+    if not one.summed or (isinstance(one, Mean) and isinstance(other, Mean)):
         gaps = one.pseudo_values() - other.pseudo_values()
         shifts = np.concatenate([swaps @ gaps / swaps.sum(1) for swaps in _swaps(scenes)])
     else:

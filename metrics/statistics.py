@@ -22,8 +22,8 @@ class Statistic(ABC):
         return float(self(np.ones((1, self.scenes)))[0])
 
     @property
-    def pairwise(self) -> bool:
-        """Whether it scores pairs of scenes, so that a scene has no score of its own."""
+    def summed(self) -> bool:
+        """Whether it is made of sums over scenes. One that ranks scenes against each other is not."""
         return False
 
     @property
@@ -55,6 +55,10 @@ class Mean(Statistic):
     def scenes(self) -> int:
         return len(self.values)
 
+    @property
+    def summed(self) -> bool:
+        return True
+
     def __call__(self, weights: np.ndarray) -> np.ndarray:
         return weights @ self.values / weights.sum(1)
 
@@ -80,6 +84,10 @@ class PooledRatio(Statistic):
         return len(self.numerators)
 
     @property
+    def summed(self) -> bool:
+        return True
+
+    @property
     def classes(self) -> int:
         return int((self.presence.sum(0) > 0).sum())
 
@@ -99,10 +107,6 @@ class PairRatio(Statistic):
     @property
     def scenes(self) -> int:
         return len(self.right)
-
-    @property
-    def pairwise(self) -> bool:
-        return True
 
     @property
     def value(self) -> float:
@@ -135,8 +139,8 @@ class Combined(Statistic):
         return self.parts[0].scenes
 
     @property
-    def pairwise(self) -> bool:
-        return any(part.pairwise for part in self.parts)
+    def summed(self) -> bool:
+        return all(part.summed for part in self.parts)
 
     @property
     def classes(self) -> int:

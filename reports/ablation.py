@@ -11,7 +11,7 @@ from . import captions
 from .comparison import TEST, Comparison
 from .results import MethodRecord, Results
 from .table import CHANGED, Cell, Column, Row, Table, with_best
-from .tables import by_method, conditions, status, summaries, summary_cell
+from .tables import by_method, conditions, status, summaries, summary_cell, title_of
 
 
 def ablation_tables(results: Results, metric: str, comparisons: Sequence[Comparison]) -> Iterator[Table]:
@@ -42,7 +42,7 @@ def ablation_tables(results: Results, metric: str, comparisons: Sequence[Compari
         if any(row.cells[2].low is not None for row in rows):
             legend += " Brackets: the changes that this test allows, at 95% or more."
         yield Table(
-            captions.title(run, split, "ablation", quantity),
+            title_of(results, summary, "ablation"),
             "Method",
             [Column("Settings", prose=True), METRICS[metric], Column("Change", METRICS[metric].digits)],
             [rows[:1], rows[1:]],

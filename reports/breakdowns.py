@@ -12,7 +12,7 @@ from . import captions
 from .published import Figures, Published, figures_for
 from .results import Results
 from .table import Cell, Column, Row, Table, heading, with_best
-from .tables import by_method, conditions, status, summaries
+from .tables import by_method, conditions, status, summaries, title_of
 
 _IOU = replace(METRICS["miou"], label="IoU")
 Values = Mapping[str, float]
@@ -29,9 +29,7 @@ def per_class_tables(results: Results, pooled: bool, published: Sequence[Publish
         whole = [name for name, own in by_method(results, summary).items() if not status(own)]
         values = {name: _class_ious(own, pooled) for name, own in rows.groupby("method") if name in whole}
         figures, notes = figures_for(results, split, published)
-        table = _table(
-            results, split, quantity, summary, "Class", _IOU, values, [(f, f.classes) for f in figures], notes
-        )
+        table = _table(results, split, summary, "Class", _IOU, values, [(f, f.classes) for f in figures], notes)
         how = "Counts are pooled over scenes." if pooled else "Each class is a mean over the scenes that hold it."
         yield replace(table, legend=[how, *table.legend])
 
@@ -51,7 +49,7 @@ def per_scene_tables(results: Results, metric: str, published: Sequence[Publishe
             continue
         figures, notes = figures_for(results, split, published)
         theirs = [(one, one.scenes) for one in figures]
-        table = _table(results, split, quantity, summary, "Scene", METRICS[metric], values, theirs, notes)
+        table = _table(results, split, summary, "Scene", METRICS[metric], values, theirs, notes)
         if truths := rows.loc[rows["metric"] == "truth"].groupby("scene")["value"].first().to_dict():
             with_truth = [replace(row, cells=[Cell(truths.get(row.label)), *row.cells]) for row in table.rows]
             table = replace(table, columns=[Column(f"True {quantity}"), *table.columns], groups=[with_truth])
@@ -72,7 +70,6 @@ def _class_ious(rows: pd.DataFrame, pooled: bool) -> Values:
 def _table(
     results: Results,
     split: str,
-    quantity: str,
     summary: pd.DataFrame,
     stub: str,
     metric: Metric,
@@ -96,7 +93,7 @@ def _table(
     legend = conditions(results, split) + ["Bold: the best of a row, within a rung."] * (len(methods) > 1)
     cited = [run.methods[name].citation for name in methods] + [one.citation for one, _ in published]
     return Table(
-        captions.title(run, split, f"{heading(metric)} of each {stub.lower()}", quantity),
+        title_of(results, summary, f"{heading(metric)} of each {stub.lower()}"),
         stub,
         columns,
         [rows],

@@ -7,9 +7,11 @@ from .results import RunRecord
 _MOST_NAMED = 5
 
 
-def title(run: RunRecord, split: str, subject: str = "", quantity: str = "") -> str:
+def title(run: RunRecord, split: str, subject: str = "", quantity: str = "", count: int = 0) -> str:
+    """`count` is of the scenes that have the quantity, if not all do."""
     record = run.splits[split]
-    scenes = f"{len(record.scenes)} {'simulated ' * record.simulated}scene{'s' * (len(record.scenes) != 1)}"
+    count = count or len(record.scenes)
+    scenes = f"{count} {'simulated ' * record.simulated}scene{'s' * (count != 1)}"
     about = [part for part in ("" if quantity == run.task else quantity, subject) if part]
     return f"{run.name}, {split} split ({scenes})" + f": {', '.join(about)}" * bool(about)
 

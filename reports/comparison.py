@@ -72,7 +72,9 @@ def comparison_tables(results: Results, comparisons: Sequence[Comparison]) -> It
         title = captions.title(run, one.split, " against ".join(captions.label(run, name) for name in pair))
         if not one.gaps:
             refusal = one.refusal or "they have no metric on the same scenes"
-            yield Table(title, "Method", [Column("Verdict")], [[Row(one.method, [], f"not compared: {refusal}")]])
+            yield Table(
+                title, "Method", [Column("Verdict", prose=True)], [[Row(one.method, [], f"not compared: {refusal}")]]
+            )
             continue
         legend = [captions.chosen_on(run, one.split, pair)]
         if one.split not in explained:
@@ -87,7 +89,7 @@ def comparison_tables(results: Results, comparisons: Sequence[Comparison]) -> It
             [*map(Column, labels), Column("Verdict", prose=True)],
             [[_row(gap, run.task, seeded) for gap in one.gaps if gap.quantity == quantity] for quantity in quantities],
             list(filter(None, legend)),
-            list(_findings(one)),
+            list(_findings(one, run.task)),
             [*run.splits[one.split].citations, *filter(None, (run.methods[name].citation for name in pair))],
         )
 
@@ -99,6 +101,8 @@ def _legend(comparisons: Sequence[Comparison], split: str) -> Iterator[str]:
         yield "Brackets: the differences that this test allows, at 95% or more."
     if any(not gap.interval and gap.verdict != SAME for gap in gaps):
         yield "A difference has no interval where the scenes are too few to trust one."
+    if scenes := max((gap.scenes for gap in gaps if gap.verdict == TOO_FEW), default=0):
+        yield f"Even a win on {scenes} of {scenes} gives p = {2 / 2**scenes:.3g}, before the correction."
     if any(gap.values[1:] or gap.baseline_values[1:] for gap in gaps):
         yield "Seed SD: the run-to-run spread of the baseline, then of the method."
 
@@ -124,11 +128,16 @@ def _p_text(gap: Gap) -> str:
     return f">{ALPHA}" if round(gap.p, 3) == ALPHA and not gap.significant else f"{gap.p:.3f}"
 
 
-def _findings(one: Comparison) -> Iterator[str]:
+def _findings(one: Comparison, task: str) -> Iterator[str]:
     for gap in one.gaps:
-        metric, spreads = METRICS[gap.metric], [stdev(v) for v in (gap.values, gap.baseline_values) if v[1:]]
+        name = f"{gap.quantity} " * (gap.quantity != task) + METRICS[gap.metric].label
+        spreads = [stdev(values) for values in (gap.values, gap.baseline_values) if values[1:]]
         if gap.significant and abs(gap.difference) < max(spreads, default=0):
-            yield f"{metric.label}: the gap is smaller than the spread over seeds, so other seeds may reverse it."
+            yield f"{name}: the gap is smaller than the spread over seeds, so other seeds may reverse it."
+        wins, _, losses = gap.record or (0, 0, 0)
+        if (gap.verdict == BETTER and losses > wins) or (gap.verdict == WORSE and wins > losses):
+            few = min(wins, losses)
+            yield f"{name} is {gap.verdict} on the whole, through large gaps on only {few} of {gap.scenes} scenes."
         if gap.metric == "log_bias":
             own, base = (exp(fmean(values)) for values in (gap.values, gap.baseline_values))
             yield (

@@ -1,16 +1,13 @@
 """Tables as booktabs LaTeX. One that would overflow a two-column paper's page is split over several floats."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import TypeVar
 
 from ..metrics.catalogue import Metric
-from .latex_text import escape, width
-from .table import Cell, Column, Row, Table, heading, shown, span
-
-T = TypeVar("T")
+from .latex_text import escape, paragraph, width
+from .table import Cell, Column, Row, Table, heading, is_prose, packed, shown, span
 
 # In points, for the smallest page in common use: that of the `article` class on letter paper, which is 469 x 550.
 _PAGE_WIDTH, _PAGE_HEIGHT, _LINE, _GUTTER = 460, 500, 11.5, 8
@@ -44,14 +41,14 @@ def _floats(table: Table, references: Mapping[str, str]) -> Iterator[list[str]]:
     rows = [(index, row, _boxes(row, table, references)) for index, group in enumerate(table.groups) for row in group]
     widths = [max(boxes[at].width for boxes in [head, *(row[2] for row in rows)]) + _GUTTER for at in range(len(head))]
     cited = [key for key in dict.fromkeys(table.sources) if key in references]
-    caption = escape(table.caption) + (rf" Sources:~\cite{{{','.join(cited)}}}." if cited else "")
+    caption = paragraph(table.caption) + (rf" Sources:~\cite{{{','.join(cited)}}}." if cited else "")
     prose = sum(ceil(1.15 * width(text) / _PAGE_WIDTH) for text in (table.caption, *table.findings)) * _LINE
     findings = table.findings
-    for chunk in _packed(range(1, len(head)), lambda at: widths[at], _PAGE_WIDTH - widths[0]):
+    for chunk in packed(range(1, len(head)), lambda at: widths[at], _PAGE_WIDTH - widths[0]):
         kept = [0, *chunk]
         room = _PAGE_HEIGHT - prose - _LINE * max(head[at].lines for at in kept)
-        for page in _packed(rows, lambda row, kept=kept: _LINE * max(row[2][at].lines for at in kept) + 1, room):
-            aligns = "".join("l" if _is_prose(table.columns[at - 1]) else "c" for at in chunk)
+        for page in packed(rows, lambda row, kept=kept: _LINE * max(row[2][at].lines for at in kept) + 1, room):
+            aligns = "".join("l" if is_prose(table.columns[at - 1]) else "c" for at in chunk)
             lines = [r"\begin{table*}[tp]", r"\centering\small\setlength{\tabcolsep}{4pt}", rf"\caption{{{caption}}}"]
             lines += [rf"\begin{{tabular}}{{l{aligns}}}", r"\toprule", _line([head[at].latex for at in kept])]
             for position, (group, row, boxes) in enumerate(page):
@@ -59,20 +56,9 @@ def _floats(table: Table, references: Mapping[str, str]) -> Iterator[list[str]]:
                 status = rf"\multicolumn{{{len(chunk)}}}{{c}}{{{_words(row.status, _LABEL).latex}}}"
                 lines.append(_line([boxes[0].latex, status] if row.status else [boxes[at].latex for at in kept]))
             lines += [r"\bottomrule", r"\end{tabular}"]
-            lines += [rf"\par\smallskip\parbox{{\linewidth}}{{{escape(text)}}}" for text in findings]
+            lines += [rf"\par\smallskip\parbox{{\linewidth}}{{{paragraph(text)}}}" for text in findings]
             yield [*lines, r"\end{table*}"]
-            caption, findings = escape(f"{table.title}, continued."), ()
-
-
-def _packed(items: Sequence[T], size: Callable[[T], float], room: float) -> list[list[T]]:
-    """Runs of items, each as long as fits."""
-    runs, used = [[]], 0
-    for item in items:
-        if runs[-1] and used + size(item) > room:
-            runs, used = [*runs, []], 0
-        runs[-1].append(item)
-        used += size(item)
-    return runs
+            caption, findings = paragraph(f"{table.title}, continued."), ()
 
 
 def _boxes(row: Row, table: Table, references: Mapping[str, str]) -> list[_Box]:
@@ -83,12 +69,8 @@ def _boxes(row: Row, table: Table, references: Mapping[str, str]) -> list[_Box]:
     return [label, *map(_cell, row.cells, table.columns)]
 
 
-def _is_prose(column: Metric | Column) -> bool:
-    return isinstance(column, Column) and column.prose
-
-
 def _heading(column: Metric | Column) -> _Box:
-    return _words(heading(column), _HEADING, "l" if _is_prose(column) else "c", anchor="b")
+    return _words(heading(column), _HEADING, "l" if is_prose(column) else "c", anchor="b")
 
 
 def _cell(cell: Cell, column: Metric | Column) -> _Box:
@@ -106,7 +88,7 @@ def _words(text: str, room: float, align: str = "l", anchor: str = "t", after: s
     """Text wrapped to a width, here, so that the height of every row is known."""
     words = re.findall(r"\S+(?: [↑↓→]\S*)?\s*", text)  # An arrow stays with its word.
     pieces = [piece for word in words for piece in (word if width(word) > max(room, _PROSE) else [word])]
-    lines = ["".join(run).strip() for run in _packed(pieces, width, room)]
+    lines = ["".join(run).strip() for run in packed(pieces, width, room)]
     widest = max(*map(width, lines), width(lines[-1]) + _CITATION * bool(after))
     return _Box(_stack([*map(escape, lines[:-1]), escape(lines[-1]) + after], align, anchor), widest, len(lines))
 

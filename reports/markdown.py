@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..metrics.catalogue import Metric
-from .table import Cell, Column, Table, heading, shown, span
+from .table import Cell, Column, Table, heading, is_prose, shown, span
 
 
 def to_markdown(tables: Sequence[Table], references: Mapping[str, str] | None = None) -> str:
@@ -24,7 +24,7 @@ def _table(table: Table) -> Iterator[str]:
     yield f"**{escape(table.title)}.** {escape(' '.join(table.legend))}".rstrip()
     yield ""
     yield _line([escape(table.stub), *(escape(heading(column)) for column in table.columns)])
-    yield _line([":--", *(":--" if isinstance(one, Column) and one.prose else "--:" for one in table.columns)])
+    yield _line([":--", *(":--" if is_prose(one) else "--:" for one in table.columns)])
     for row in table.rows:
         status = [escape(row.status), *[""] * (len(table.columns) - 1)]
         yield _line([escape(row.label), *(status if row.status else map(_cell, row.cells, table.columns))])

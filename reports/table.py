@@ -1,11 +1,14 @@
 """A table before it has a format. All its strings are plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from ..metrics.catalogue import Metric
+
+T = TypeVar("T")
 
 BEHIND, CHANGED = "†", "*"
 """The marks of a significant gap: to the best of a column, and to the first row."""
@@ -86,6 +89,10 @@ def span(cell: Cell, column: Metric | Column) -> str:
     return "" if cell.low is None else f"[{_figure(cell.low, cell, column)}, {_figure(cell.high, cell, column)}]"
 
 
+def is_prose(column: Metric | Column) -> bool:
+    return isinstance(column, Column) and column.prose
+
+
 def arrow(column: Metric | Column) -> str:
     if column.best is None:
         return ""
@@ -104,6 +111,17 @@ def with_best(cells: Sequence[Cell], metric: Metric) -> list[Cell]:
     merit = metric.merit(values)
     best = np.isclose(merit, np.nanmax(merit), rtol=0, atol=1e-12)
     return [replace(cell, best=bool(one) and cell.mark != BEHIND) for cell, one in zip(cells, best, strict=True)]
+
+
+def packed(items: Sequence[T], size: Callable[[T], float], room: float) -> list[list[T]]:
+    """Runs of items, each as long as fits."""
+    runs, used = [[]], 0
+    for item in items:
+        if runs[-1] and used + size(item) > room:
+            runs, used = [*runs, []], 0
+        runs[-1].append(item)
+        used += size(item)
+    return runs
 
 
 def _figure(value: float | None, cell: Cell, column: Metric | Column) -> str:

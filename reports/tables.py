@@ -24,14 +24,14 @@ def default_tables(results: Results, published: Sequence[Published] = ()) -> lis
 
 def summary_tables(results: Results, kinds: Sequence[str], published: Sequence[Published] = ()) -> list[Table]:
     tables = []
-    for split, quantity, summary in summaries(results):
+    for split, _, summary in summaries(results):
         found = [metric for metric in METRICS if metric in set(summary["metric"])]
         for kind in kinds:
             metrics = [metric for metric in found if METRICS[metric].table == kind]
             if kind == "decomposition" and metrics:
                 metrics = [metric for metric in found if METRICS[metric].decomposed] + metrics
             if metrics or kind == "cost":
-                tables.append(_table(results, split, quantity, summary, kind, metrics, published))
+                tables.append(_table(results, split, summary, kind, metrics, published))
     return tables
 
 
@@ -54,6 +54,13 @@ def status(rows: pd.DataFrame) -> str:
     return f"incomplete ({scored}/{scored + failed})" if failed else ""
 
 
+def title_of(results: Results, summary: pd.DataFrame, subject: str) -> str:
+    """The title of a table of one split's and property's rows."""
+    split, quantity = summary[["split", "property"]].iloc[0]
+    count = max(summary.loc[summary["failed"] == 0, "scenes"], default=0)
+    return captions.title(results.run, split, subject, quantity, count)
+
+
 def conditions(results: Results, split: str) -> list[str]:
     seeds = results.scenes.loc[results.scenes["split"] == split].groupby("method")["seed"].nunique()
     return captions.conditions(results.run, split, list(seeds))
@@ -70,7 +77,6 @@ def summary_cell(rows: pd.DataFrame, metric: str) -> Cell:
 def _table(
     results: Results,
     split: str,
-    quantity: str,
     summary: pd.DataFrame,
     kind: str,
     metrics: Sequence[str],
@@ -97,7 +103,7 @@ def _table(
     if figures := [one for one in figures if set(own) & set(one.values)]:
         groups.append([Row(one.label, list(map(one.cell, metrics)), citation=one.citation) for one in figures])
         legend += notes
-    title = captions.title(run, split, _SUBJECTS[kind], quantity)
+    title = title_of(results, summary, _SUBJECTS[kind])
     return Table(title, "Method", columns, groups, legend, sources=run.splits[split].citations)
 
 
