@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from ...datasets.errors import SceneFailure
 
-
 TRUE_OBSERVATIONS, TRUE_MATERIALS = "observations", "materials"
 """The rungs: true answers for what the method asks about, and then the true material at every point."""
 

@@ -24,6 +24,12 @@ class Extent:
     bound: float | None
     """The carved volume, which a shell may not exceed. None for a solid."""
 
+    def scaled(self, by: float) -> "Extent":
+        """With every length multiplied."""
+        if self.bound is None:
+            return Extent(self.sizes * by**3, None)
+        return Extent(self.sizes * by**2, self.bound * by**3)
+
 
 def measure(shape: Shape, points: np.ndarray, volume: Volume) -> Extent:
     if volume == "solid":

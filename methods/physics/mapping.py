@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from ...datasets.errors import SceneFailure
-from ...datasets.objects import PROPERTIES, ObjectScene, PartTruth, Query
+from ...datasets.objects import PROPERTIES, ObjectScene, PartTruth, Property, Query
 from ..contract import Context, Method, PredictionT, PreparedT
 from ..observers.contract import THICKNESS, Encoder, Observer, Segmenter
-from .contract import TRUE_MATERIALS, TRUE_OBSERVATIONS, MassPrediction, PointPrediction
+from .contract import TRUE_MATERIALS, TRUE_OBSERVATIONS, MassPrediction, PointPrediction, Usage
 from .integration import Extent, Volume, integrate, measure
 from .materials import Findings, MaterialMap, Quantity, one_hot
 from .shape import Shape, Source, check_source, nearest, photos_of, require_metres
@@ -69,7 +69,7 @@ def _true_materials(points: np.ndarray, truth: PartTruth, properties: Sequence[s
     weights = one_hot(truth.part_at(points), len(truth.parts))
     quantities = {name: Quantity.of(truth.values(name)) for name in properties}
     materials = MaterialMap(tuple(part.material for part in truth.parts), weights, quantities)
-    return _Truth(points=points, details={}, materials=materials)
+    return _Truth(points=points, usage=Usage(), details={}, materials=materials)
 
 
 class MassMethod(MaterialMethod[tuple[Findings, Extent], MassPrediction]):
@@ -79,9 +79,12 @@ class MassMethod(MaterialMethod[tuple[Findings, Extent], MassPrediction]):
     """`thickness` puts a wall behind each surface voxel, up to the carved volume. `solid` fills the carved volume."""
     factor: PositiveFloat = 0.6
     """NeRF2Physics' correction, which multiplies the mass."""
+    also: tuple[Property, ...] = ()
+    """Further properties to ask for. They change no formula, and the report lists them by material."""
 
     def properties(self, scene: ObjectScene) -> tuple[str, ...]:
-        return ("density", THICKNESS) if self.volume == "thickness" else ("density",)
+        asked = tuple(name for name in PROPERTIES if name == "density" or name in self.also)
+        return (*asked, THICKNESS) if self.volume == "thickness" else asked
 
     def files(self, scene: ObjectScene) -> Any:
         require_metres(scene)

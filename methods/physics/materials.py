@@ -69,7 +69,7 @@ class Findings:
 
     points: np.ndarray
     """(N, 3): the points that it has seen. Any other place is like the nearest of them."""
-    usage: Usage = Usage()
+    usage: Usage
     details: Mapping[str, Any]
 
 

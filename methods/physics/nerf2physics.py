@@ -144,8 +144,8 @@ class NeRF2Physics(MaterialMethod[PreparedT, PredictionT]):
         if scene.cloud and scene.features and self._has_features(scene, encoder):
             return context.cache.arrays(shipped_features, scene.cloud, scene.features)
         frames = [shape.capture.frames[index] for index in evenly_spaced(len(shape.capture.frames), self.views)]
-        # The released code multiplies by the scale where it should divide.
-        tolerance = DEPTH_TOLERANCE * (shape.unit if self.mended else 1 / shape.unit)
+        # The released code multiplies by the scale where it should divide. Outside metres, that has no meaning.
+        tolerance = DEPTH_TOLERANCE * (shape.unit if self.mended or not scene.metric else 1 / shape.unit)
         points = shape.sample(self.feature_voxel)
         return encode_points(scene, shape, points, frames, encoder, self.patch_size, tolerance, context)
 

@@ -1,4 +1,4 @@
-"""NeRF2Physics' features: for each source point, the mean encoding of the patches around it in the views that see it."""
+"""NeRF2Physics' features: for each source point, the mean encoding of its patches in the views that see it."""
 
 from collections.abc import Sequence
 
