@@ -60,7 +60,7 @@ def _scored_differences(one: pd.DataFrame, other: pd.DataFrame) -> Iterator[str]
     if (unequal := np.flatnonzero(~np.isclose(truths, other_truths, rtol=1e-9, atol=0))).size:
         at, more = unequal[0], f", and {len(unequal) - 1} more differ" * (len(unequal) > 1)
         values = f"{truths.iloc[at]:.9g} and {other_truths.iloc[at]:.9g}"
-        yield f"their truths differ: {_item(truths.index[at])} has {values}{more}"
+        yield f"their truths differ: {_item(list(truths.index)[at])} has {values}{more}"
 
 
 def _truths(scores: pd.DataFrame, pooled: bool) -> pd.Series:

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from ..datasets import plugins
 from ..datasets.errors import InputError
 from ..datasets.workspace import home
+from ..metrics.intervals import DEFAULT_INTERVAL
 from ..reports.results import Origin, Results, RunRecord
 from .comparable import check_comparable
 from .merging import Source, merge
@@ -32,7 +33,8 @@ def open_results(references: Sequence[str]) -> Results:
     merged = merge(sources)
     if not sources[1:] and merged.run.task not in plugins.registered("tasks"):
         return merged
-    return replace(merged, summary=summarise(task_of(merged.run), merged.run, merged.scenes, merged.run.interval))
+    interval = "percentile" if merged.run.interval == "percentile" else DEFAULT_INTERVAL
+    return replace(merged, summary=summarise(task_of(merged.run), merged.run, merged.scenes, interval))
 
 
 def task_of(run: RunRecord) -> Task:

@@ -16,7 +16,7 @@ class Metric:
     digits: int = 3
     table: Literal["main", "decomposition", "calibration", "cost"] = "main"
     fewest_scenes: int = 5
-    """Below this, its interval covers the truth less than 90% of the time (tests/benchmarks/coverage.py)."""
+    """Below this, its interval covers the truth less than 90% of the time, as docs/comparing.md shows."""
     decomposed: bool = False
     """Whether it is the whole that the decomposition table splits, and so leads that table."""
 

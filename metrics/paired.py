@@ -27,16 +27,11 @@ class Difference:
     def p(self) -> float:
         """Two-sided."""
         beyond = min((self.shifts <= 0).sum(), (self.shifts >= 0).sum())
-        return min(1.0, float(beyond + 1) * self.least_p)
-
-    @property
-    def least_p(self) -> float:
-        """The lowest p that so many scenes can give."""
-        return 2 / (len(self.shifts) + 1)
+        return min(1.0, 2 * float(beyond + 1) / (len(self.shifts) + 1))
 
     def interval(self, alpha: float) -> tuple[float, float] | None:
         """The differences that the test does not reject: it leaves out 0 just when p <= alpha."""
-        rank = int(alpha / self.least_p + _ROUNDING) - 1
+        rank = int(alpha * (len(self.shifts) + 1) / 2 + _ROUNDING) - 1
         return None if rank < 0 else (float(self.shifts[rank]), float(self.shifts[-1 - rank]))
 
 
@@ -60,6 +55,11 @@ def paired_difference(one: Statistic, other: Statistic, both: Callable[[], Stati
         return None
     noise = _ROUNDING * max(abs(one.value), abs(other.value))
     return Difference(value if abs(value) > noise else 0.0, np.sort(np.where(np.abs(shifts) > noise, shifts, 0)))
+
+
+def least_p(scenes: int) -> float:
+    """The p-value of a win on every scene."""
+    return 2 / (2**scenes if scenes <= EXACT_UP_TO else _DRAWS + 1)
 
 
 def holm(p_values: Sequence[float], family: int | None = None) -> np.ndarray:

@@ -64,6 +64,7 @@ def _settings(method: MethodRecord) -> dict[str, str]:
     settings = {key: value for key, value in method.settings.items() if key not in ("select", "develop")}
     for key in dict.fromkeys(key for choice in method.choices for key in choice.values):
         chosen = [choice.values.get(key) for choice in method.choices]
+        chosen = [float(f"{value:.4g}") if isinstance(value, float) else value for value in chosen]
         settings[key] = chosen[0] if chosen.count(chosen[0]) == len(chosen) else "varies"
     return dict(_flat(settings))
 
@@ -82,6 +83,7 @@ def _differences(settings: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
     changed = {
         name: [key for key, value in settings[name].items() if settings[first].get(key) != value] for name in others
     }
+    changed = {name: ["use"] if "use" in keys else keys for name, keys in changed.items()}  # Another method altogether.
     changed[first] = [key for key in settings[first] if any(key in keys for keys in changed.values())]
     texts = {value for own in settings.values() for value in own.values()}
     return {

@@ -64,7 +64,8 @@ def _class_ious(rows: pd.DataFrame, pooled: bool) -> Values:
     if not pooled:
         return rows.loc[rows["metric"] == "iou"].groupby("class")["value"].mean().to_dict()
     counts = rows.pivot_table(index=["class", "seed"], columns="metric", values="value", aggfunc="sum")[list(COUNTS)]
-    return pd.Series(scores(counts.to_numpy())["iou"], counts.index).groupby("class").mean().to_dict()
+    ious = counts.assign(iou=scores(counts.to_numpy())["iou"]).groupby("class")["iou"].mean()
+    return dict(ious.items())
 
 
 def _table(

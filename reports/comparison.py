@@ -6,7 +6,7 @@ from math import exp
 from statistics import fmean, stdev
 
 from ..metrics.catalogue import METRICS
-from ..metrics.paired import ALPHA
+from ..metrics.paired import ALPHA, least_p
 from . import captions
 from .results import Results
 from .table import Cell, Column, Row, Table, heading, number
@@ -102,7 +102,7 @@ def _legend(comparisons: Sequence[Comparison], split: str) -> Iterator[str]:
     if any(not gap.interval and gap.verdict != SAME for gap in gaps):
         yield "A difference has no interval where the scenes are too few to trust one."
     if scenes := max((gap.scenes for gap in gaps if gap.verdict == TOO_FEW), default=0):
-        yield f"Even a win on {scenes} of {scenes} gives p = {2 / 2**scenes:.3g}, before the correction."
+        yield f"Even a win on {scenes} of {scenes} gives p = {least_p(scenes):.3g}, before the correction."
     if any(gap.values[1:] or gap.baseline_values[1:] for gap in gaps):
         yield "Seed SD: the run-to-run spread of the baseline, then of the method."
 

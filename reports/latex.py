@@ -10,8 +10,9 @@ from .latex_text import escape, paragraph, width
 from .table import Cell, Column, Row, Table, heading, is_prose, packed, shown, span
 
 # In points, for the smallest page in common use: that of the `article` class on letter paper, which is 469 x 550.
-_PAGE_WIDTH, _PAGE_HEIGHT, _LINE, _GUTTER = 460, 500, 11.5, 8
-_LABEL, _PROSE, _HEADING, _CITATION = 175, 150, 62, 25
+_PAGE_WIDTH, _PAGE_HEIGHT, _LINE, _GUTTER = 468, 500, 11.5, 8
+_LABELS = (210, 170, 130, 100)
+_PROSE, _HEADING, _CITATION = 150, 62, 20
 _MOST_FLOATS = 16
 """LaTeX holds only so many floats back."""
 
@@ -36,24 +37,42 @@ def to_latex(tables: Sequence[Table], references: Mapping[str, str] | None = Non
     return "\n\n".join(parts) + "\n"
 
 
+class _Layout:
+    """A table's cells with its labels wrapped to one width, and the runs of columns that then fit a page."""
+
+    def __init__(self, table: Table, references: Mapping[str, str], room: float) -> None:
+        self.head = [_words(table.stub, room), *(_heading(column) for column in table.columns)]
+        self.rows = [
+            (index, row, _boxes(row, table, references, room))
+            for index, group in enumerate(table.groups)
+            for row in group
+        ]
+        columns = zip(self.head, *(boxes for _, _, boxes in self.rows), strict=True)
+        widths = [max(box.width for box in column) + _GUTTER for column in columns]
+        self.chunks = packed(range(1, len(widths)), lambda at: widths[at], _PAGE_WIDTH - widths[0])
+
+
 def _floats(table: Table, references: Mapping[str, str]) -> Iterator[list[str]]:
-    head = [_words(table.stub, _LABEL), *(_heading(column) for column in table.columns)]
-    rows = [(index, row, _boxes(row, table, references)) for index, group in enumerate(table.groups) for row in group]
-    widths = [max(boxes[at].width for boxes in [head, *(row[2] for row in rows)]) + _GUTTER for at in range(len(head))]
+    layout = min((_Layout(table, references, room) for room in _LABELS), key=lambda one: len(one.chunks))
+    head, rows = layout.head, layout.rows
     cited = [key for key in dict.fromkeys(table.sources) if key in references]
     caption = paragraph(table.caption) + (rf" Sources:~\cite{{{','.join(cited)}}}." if cited else "")
     prose = sum(ceil(1.15 * width(text) / _PAGE_WIDTH) for text in (table.caption, *table.findings)) * _LINE
     findings = table.findings
-    for chunk in packed(range(1, len(head)), lambda at: widths[at], _PAGE_WIDTH - widths[0]):
+    for chunk in layout.chunks:
         kept = [0, *chunk]
         room = _PAGE_HEIGHT - prose - _LINE * max(head[at].lines for at in kept)
         for page in packed(rows, lambda row, kept=kept: _LINE * max(row[2][at].lines for at in kept) + 1, room):
             aligns = "".join("l" if is_prose(table.columns[at - 1]) else "c" for at in chunk)
-            lines = [r"\begin{table*}[tp]", r"\centering\small\setlength{\tabcolsep}{4pt}", rf"\caption{{{caption}}}"]
+            lines = [
+                r"\begin{table*}[tp]",
+                r"\centering\small\setlength{\tabcolsep}{4pt}",
+                rf"\caption{{{caption}}}\smallskip",
+            ]
             lines += [rf"\begin{{tabular}}{{l{aligns}}}", r"\toprule", _line([head[at].latex for at in kept])]
             for position, (group, row, boxes) in enumerate(page):
                 lines += [r"\midrule"] * (position == 0 or group != page[position - 1][0])
-                status = rf"\multicolumn{{{len(chunk)}}}{{c}}{{{_words(row.status, _LABEL).latex}}}"
+                status = rf"\multicolumn{{{len(chunk)}}}{{c}}{{{_words(row.status, _PROSE).latex}}}"
                 lines.append(_line([boxes[0].latex, status] if row.status else [boxes[at].latex for at in kept]))
             lines += [r"\bottomrule", r"\end{tabular}"]
             lines += [rf"\par\smallskip\parbox{{\linewidth}}{{{paragraph(text)}}}" for text in findings]
@@ -61,10 +80,10 @@ def _floats(table: Table, references: Mapping[str, str]) -> Iterator[list[str]]:
             caption, findings = paragraph(f"{table.title}, continued."), ()
 
 
-def _boxes(row: Row, table: Table, references: Mapping[str, str]) -> list[_Box]:
-    label = _words(row.label, _LABEL, after=rf"~\cite{{{row.citation}}}" * (row.citation in references))
+def _boxes(row: Row, table: Table, references: Mapping[str, str], room: float) -> list[_Box]:
+    label = _words(row.label, room, after=rf"~\cite{{{row.citation}}}" * (row.citation in references))
     if row.status:
-        status = _words(row.status, _LABEL)
+        status = _words(row.status, _PROSE)
         return [label, *[_Box("", status.width / len(table.columns), status.lines)] * len(table.columns)]
     return [label, *map(_cell, row.cells, table.columns)]
 
@@ -75,12 +94,12 @@ def _heading(column: Metric | Column) -> _Box:
 
 def _cell(cell: Cell, column: Metric | Column) -> _Box:
     text = shown(cell, column)
-    box = _words(text, _PROSE) if cell.text else _Box(text.replace("-", "$-$") or "--", width(text) + 4)
+    box = _words(text, _PROSE) if cell.text else _Box(text.replace("-", "$-$") or "--", width(text))
     latex = rf"\textbf{{{box.latex}}}" if cell.best else box.latex
     latex += rf"\rlap{{{escape(cell.mark)}}}" if cell.mark else ""
     if ends := span(cell, column):
         small = r"{\scriptsize " + ends.replace("-", "$-$") + "}"
-        return _Box(_stack([latex, small], "c"), max(box.width * 1.15, 0.92 * width(ends) + 4), 2)
+        return _Box(_stack([latex, small], "c"), max(box.width * 1.15, 0.82 * width(ends)), 2)
     return _Box(latex, box.width * (1.15 if cell.best else 1), box.lines)
 
 
@@ -89,6 +108,7 @@ def _words(text: str, room: float, align: str = "l", anchor: str = "t", after: s
     words = re.findall(r"\S+(?: [↑↓→]\S*)?\s*", text)  # An arrow stays with its word.
     pieces = [piece for word in words for piece in (word if width(word) > max(room, _PROSE) else [word])]
     lines = ["".join(run).strip() for run in packed(pieces, width, room)]
+    lines += [""] * (bool(after) and width(lines[-1]) + _CITATION > room)
     widest = max(*map(width, lines), width(lines[-1]) + _CITATION * bool(after))
     return _Box(_stack([*map(escape, lines[:-1]), escape(lines[-1]) + after], align, anchor), widest, len(lines))
 

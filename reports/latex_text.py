@@ -64,4 +64,4 @@ def _width(character: str) -> float:
         return 3.1
     if character in "WM" or not character.isascii():
         return 9.7
-    return 7.8 if character.isupper() or character in "mw%&#@+=<>" else 4.9
+    return 7.8 if character.isupper() or character in "mw%&#@+-=<>" else 4.9

@@ -1,13 +1,14 @@
 """Tables of a summary, with a row for each method. The catalogue of metrics says what goes in each."""
 
 from collections.abc import Iterator, Sequence
+from math import comb
 from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
 from ..metrics.catalogue import METRICS, Metric
-from ..metrics.paired import ALPHA
+from ..metrics.paired import ALPHA, least_p
 from . import captions
 from .published import Published, figures_for
 from .results import Results
@@ -83,8 +84,11 @@ def _table(
     published: Sequence[Published],
 ) -> Table:
     run, columns = results.run, [METRICS[metric] for metric in metrics] + [_SECONDS] * (kind == "cost")
+    own = [metric for metric in metrics if METRICS[metric].table == kind]
     rungs: dict[str | None, list[Row]] = {}
     for name, rows in by_method(results, summary).items():
+        if kind != "cost" and not status(rows) and not rows.index.isin(own).any():
+            continue
         method, cells = run.methods[name], [summary_cell(rows, metric) for metric in metrics]
         if kind == "cost":
             seconds = None if status(rows) else method.seconds.get(split)
@@ -97,9 +101,8 @@ def _table(
         legend.append("Seconds are those of a prediction with nothing cached, on the machine that ran it.")
     else:
         legend += _interval_legend(run.interval, summary.loc[summary["metric"].isin(list(metrics))])
-        legend += _rank_legend(groups, tested="behind" in summary)
+        legend += _rank_legend(groups, summary)
     figures, notes = figures_for(results, split, published)
-    own = [metric for metric in metrics if METRICS[metric].table == kind]
     if figures := [one for one in figures if set(own) & set(one.values)]:
         groups.append([Row(one.label, list(map(one.cell, metrics)), citation=one.citation) for one in figures])
         legend += notes
@@ -115,7 +118,7 @@ def _ranked(rows: list[Row], columns: Sequence[Metric]) -> list[Row]:
 
 
 def _interval_legend(method: str, summary: pd.DataFrame) -> Iterator[str]:
-    if summary["low"].notna().any():
+    if summary["low"].notna().to_numpy().any():
         caveat = ", which run narrow on few scenes" * (method == "percentile")
         yield f"Brackets: 95% {method} intervals over scenes{caveat}."
     if "no_interval" in summary:
@@ -125,12 +128,14 @@ def _interval_legend(method: str, summary: pd.DataFrame) -> Iterator[str]:
             yield f"No interval{scope}: {reason}."
 
 
-def _rank_legend(groups: Sequence[Sequence[Row]], tested: bool) -> Iterator[str]:
+def _rank_legend(groups: Sequence[Sequence[Row]], summary: pd.DataFrame) -> Iterator[str]:
     cells = [cell for rows in groups for row in rows for cell in row.cells]
     if any(cell.best for cell in cells):
         yield "Bold: the best" + " of its rung" * (len(groups) > 1) + "."
         test = f"paired permutation test, p at most {ALPHA} after Holm's correction over all pairs of methods"
         if any(cell.mark for cell in cells):
             yield f"{BEHIND}: significantly worse than the best ({test})."
-        elif tested:
+        elif all(least_p(max(summary["scenes"])) * comb(len(rows), 2) > ALPHA for rows in groups if rows[1:]):
+            yield "The scenes are too few for any gap to be significant."
+        elif "behind" in summary:
             yield f"No gap to the best is significant ({test})."

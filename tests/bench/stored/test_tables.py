@@ -149,6 +149,7 @@ def test_abo500s_published_figures(shared, bench, write_protocol, clamp, count, 
     said = bench("table", run.folder, "--format", "markdown").out
     assert ("| NeRF2Physics (published, second-hand) | 8.730 | 0.771 | 1.061 | 0.552 |" in said) == shown
     assert ("clamp their answers is unknown" in said) == shown
+    assert bench("table", run.folder).out.count(r"\begin{table*}") == 1
 
 
 def test_every_citation_has_an_entry():
