@@ -9,8 +9,8 @@ from numba import njit
 from numba.extending import register_jitable
 
 # The kernels allocate nothing, so they need no reference counts, which would be atomic operations in hot loops.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
-_SHARED_SOURCES = ("compiled.py", "lanes.py", "compositing.py", "projection.py")
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False, "no_cfunc_wrapper": True}
+_SHARED_SOURCES = ("compiled.py", "lanes.py", "compositing.py", "projection.py", "painting_gradient.py")
 _SHARED_DIGEST = crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED_SOURCES))
 
 
@@ -19,9 +19,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     # Numba's cache watches only a kernel's own file, and not those whose code is inlined into it.
     function.__qualname__ += f"_{_SHARED_DIGEST:08x}"
     try:
-        return njit(function, nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+        return njit(nogil=True, cache=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+        return njit(nogil=True, **_OPTIONS)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -25,32 +25,30 @@ _LONGEST_SWEEP = math.sqrt(124 + _HEADROOM + _MIN_POWER) - _FLOOR_U
 
 
 @inlined
-def light_up(light: np.ndarray, columns: int, rows: int) -> None:
-    """Start a tile with full transmittance on its first columns and rows, which are inside the image."""
-    inside = where(ramp(0) < columns, 1, 0)
+def open_tile(tiles: tuple, tile: int, light: np.ndarray) -> tuple[int, int, int, int, int]:
+    """Give full light to a tile's pixels inside the image. Returns its entries' range, left, top and lit rows."""
+    _, _, table, width, height = tiles
+    left, top = table[tile, 2], table[tile, 3]
+    inside = where(ramp(left) < width, 1, 0)
     for row in range(TILE):
-        store(light, row * TILE, inside * (1.0 if row < rows else 0.0))
+        store(light, row * TILE, inside * (1.0 if top + row < height else 0.0))
+    return table[tile, 0], table[tile, 1], left, top, ALL_ROWS
 
 
 @inlined
-def lit_rows(light: np.ndarray, position: int, known: int) -> int:
-    """A bit for each row that light may still reach. It looks afresh only at every 16th position in a tile."""
-    if position & 15:
-        return known
-    lit = 0
-    for row in range(TILE):
-        lit |= (bits(load(light, row * TILE) > 0) != 0) << row
-    return lit
-
-
-@inlined
-def read_entry(tiles: tuple, position: int, last: int, per_member: np.ndarray) -> tuple[int, int]:
-    """A member, and a bit for each row that it touches. Starts to fetch what a later entry needs."""
+def read_entry(
+    tiles: tuple, position: int, last: int, light: np.ndarray, lit: int, per_member: np.ndarray
+) -> tuple[int, int, int]:
+    """A member, the lit rows that it touches, and all lit rows, as bits. Starts to fetch what a later entry needs."""
     ellipses, entries = tiles[0], tiles[1]
+    if position % 16 == 0:  # Rows go dark slowly, and visiting a dark one changes nothing.
+        lit = 0
+        for row in range(TILE):
+            lit |= (bits(load(light, row * TILE) > 0) != 0) << row
     ahead = entries[min(position + 6, last - 1)] >> TILE
     prefetch(ellipses, ahead * FIELDS)
     prefetch(per_member, ahead * per_member.shape[1])
-    return entries[position] >> TILE, entries[position] & ALL_ROWS
+    return entries[position] >> TILE, entries[position] & lit, lit
 
 
 @inlined

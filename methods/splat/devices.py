@@ -3,6 +3,7 @@
 import ctypes
 import sys
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Literal
 
@@ -39,6 +40,5 @@ def _cuda_obstacle() -> str | None:
 
     if not torch.cuda.is_available():
         return "torch finds no GPU"
-    from gsplat.cuda._backend import _C  # Compiles gsplat's kernels on first use.
-
-    return "gsplat finds no CUDA toolkit to compile its kernels with" if _C is None else None
+    kernels = import_module("gsplat.cuda._backend")._C  # The first import compiles them.
+    return "gsplat finds no CUDA toolkit to compile its kernels with" if kernels is None else None

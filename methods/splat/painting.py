@@ -4,7 +4,7 @@ import numpy as np
 
 from ...datasets.threads import thread_map
 from .compiled import kernel
-from .compositing import ALL_ROWS, AREA, blend, light_up, lit_rows, place, read_entry
+from .compositing import AREA, blend, open_tile, place, read_entry
 from .lanes import aligned, load, lowest_bit, store
 from .projection import TILE, Projection
 from .tiling import Band, band_rows, bin_band
@@ -26,19 +26,15 @@ def paint(projection: Projection, values: np.ndarray) -> tuple[np.ndarray, list[
 
 @kernel
 def _paint(tiles: tuple, max_alpha: float, values: np.ndarray, scratch: tuple, image: np.ndarray) -> None:
-    ellipses, _, table, width, height = tiles
+    ellipses, _, table, _, _ = tiles
     light, canvas = scratch
     channels, padded_height, padded_width = image.shape
     for tile in range(len(table)):
-        first, last, left, top = table[tile, 0], table[tile, 1], table[tile, 2], table[tile, 3]
-        light_up(light, width - left, height - top)
-        lit = ALL_ROWS
+        first, last, left, top, lit = open_tile(tiles, tile, light)
         for position in range(first, last):
-            lit = lit_rows(light, position - first, lit)
+            member, rows, lit = read_entry(tiles, position, last, light, lit, values)
             if not lit:
                 break
-            member, rows = read_entry(tiles, position, last, values)
-            rows &= lit
             placed = place(ellipses[member], left, top)
             while rows:
                 row = lowest_bit(rows)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...datasets.threads import thread_map
 from .compiled import kernel
-from .compositing import ALL_ROWS, AREA, blend, light_up, lit_rows, place, read_entry
+from .compositing import AREA, blend, open_tile, place, read_entry
 from .lanes import aligned, load, lowest_bit, magnitude, spread, store, total, where
 from .projection import TILE, U_DX, U_DY, V_DX, Projection
 from .tiling import Band
@@ -51,10 +51,10 @@ def _gather(
     scratch: tuple,
     sums: np.ndarray,
 ) -> None:
-    ellipses, _, table, width, height = tiles
+    ellipses, _, table, _, _ = tiles
     light, planes = scratch  # The planes are the image's four gradients, and the worth of all that is still to come.
     for tile in range(len(table)):
-        first, last, left, top = table[tile, 0], table[tile, 1], table[tile, 2], table[tile, 3]
+        first, last, left, top, lit = open_tile(tiles, tile, light)
         for row in range(TILE):
             behind = spread(0)
             for channel in range(4):
@@ -62,14 +62,10 @@ def _gather(
                 store(planes, channel * AREA + row * TILE, load(d_image, offset))
                 behind += load(d_image, offset) * load(image, offset)
             store(planes, 4 * AREA + row * TILE, behind)
-        light_up(light, width - left, height - top)
-        lit = ALL_ROWS
         for position in range(first, last):
-            lit = lit_rows(light, position - first, lit)
+            member, rows, lit = read_entry(tiles, position, last, light, lit, sums)
             if not lit:
                 break
-            member, rows = read_entry(tiles, position, last, sums)
-            rows &= lit
             ellipse = ellipses[member]
             placed = place(ellipse, left, top)
             v, u_dx, v_pull = placed[0], ellipse[U_DX], placed[0] * ellipse[V_DX]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .compiled import inlined, kernel
-from .compositing import ALL_ROWS, AREA, blend, light_up, lit_rows, place, read_entry, sweep, sweep_length
+from .compositing import AREA, blend, open_tile, place, read_entry, sweep, sweep_length
 from .lanes import aligned, load, lowest_bit, prefetch, spread, store, total
 from .projection import TILE, Projection
 from .tiling import bin_band
@@ -52,19 +52,15 @@ def _vote(
     scratch: tuple,
     votes: np.ndarray,
 ) -> None:
-    ellipses, _, table, width, height = tiles
+    ellipses, _, table, _, _ = tiles
     light, weights, planes, owners = scratch
     for tile in range(len(table)):
-        first, last, left, top = table[tile, 0], table[tile, 1], table[tile, 2], table[tile, 3]
+        first, last, left, top, lit = open_tile(tiles, tile, light)
         slots = _split_tile(columns, confidence, left, top, planes, owners)
-        light_up(light, width - left, height - top)
-        lit = ALL_ROWS
         for position in range(first, last):
-            lit = lit_rows(light, position - first, lit)
+            member, touched, lit = read_entry(tiles, position, last, light, lit, votes)
             if not lit:
                 break
-            member, touched = read_entry(tiles, position, last, votes)
-            touched &= lit
             placed = place(ellipses[member], left, top)
             vote, rows, length = spread(0), touched, 0 if cut_offs else sweep_length(placed)
             if length == 16:

@@ -22,8 +22,8 @@ _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 def starting_state(start: Start, recipe: Recipe) -> dict[str, np.ndarray]:
     """Faint spheres, each as wide as the gaps to its three nearest neighbours."""
     count = len(start.positions)
-    gaps = KDTree(start.positions).query(start.positions, [2, 3, 4])[0]
-    sizes = np.sqrt(np.square(gaps).mean(1)).clip(min=1e-4 * start.scene_size)
+    gaps = KDTree(start.positions).query(start.positions, 4)[0]
+    sizes = np.sqrt(np.square(gaps).sum(1) / 3).clip(min=1e-4 * start.scene_size)
     return {
         "means": start.positions,
         "quats": np.tile([1, 0, 0, 0], (count, 1)),

@@ -104,7 +104,7 @@ def _hull(photos: list[Photo]) -> Cloud | None:
         return None
     margin = 2 * (high - low) / _HULL_CELLS
     grid, inside, colours = _carve(outlined, grid[inside].min(0) - margin, grid[inside].max(0) + margin)
-    surface = inside & ~binary_erosion(inside)
+    surface = inside > binary_erosion(inside)
     return grid[surface], colours[surface]
 
 
@@ -126,7 +126,7 @@ def _carve(photos: list[Photo], low: np.ndarray, high: np.ndarray) -> tuple[np.n
 
 
 def _along_rays(photos: list[Photo], rng: np.random.Generator) -> Cloud:
-    """Random textured pixels, each at the one of some random depths at which the nearest other photos agree best with it.
+    """Random textured pixels, each at the best of some random depths: where the nearest photos agree with it.
 
     The depths lie around where the cameras look, or else a few baselines away, and never just before another camera.
     """

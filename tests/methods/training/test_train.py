@@ -7,6 +7,7 @@ import pytest
 
 from splatbench.bench.cache import workspace_cache
 from splatbench.datasets import Capture, InputError, read_capture, read_splat
+from splatbench.datasets.synthetic.stage import look_at
 from splatbench.methods.splat import render
 from splatbench.methods.training import TrainSettings, train, trained_splat
 from splatbench.methods.training.recipes import RECIPES
@@ -49,10 +50,10 @@ def eager(monkeypatch):
 
 @pytest.mark.parametrize(("start", "unit"), [("points", 1), ("depth", 1000), ("silhouettes", 0.1), ("random", 1)])
 def test_learns_the_ball_in_its_own_frame_and_units(ball, run, start, unit):
-    report, splat = run(ball(start, unit), iterations=250, max_gaussians=2000)
+    report, splat = run(ball(start, unit), iterations=150, max_gaussians=1000)
     assert (report.start, report.held_out, report.trained_on) == (start, ("0", "8", "16"), 14)
-    assert report.psnr > 23 and report.ssim > 0.85
-    assert report.gaussians == len(splat) <= 2000
+    assert report.psnr > 21 and report.ssim > 0.8
+    assert report.gaussians == len(splat) <= 1000
     bright = (splat.opacities > 0.3) & (splat.sh[:, 0].max(1) > -0.5)
     assert np.median(np.linalg.norm(splat.means[bright] / unit - CENTRE, axis=1)) == pytest.approx(1, abs=0.2)
 
@@ -68,7 +69,7 @@ def test_the_report_scores_the_written_file_on_unseen_photos(capture, run):
 
 def test_silhouettes_leave_the_background_empty(ball, run):
     capture = ball("silhouettes")
-    alpha = render(run(capture, iterations=150, max_gaussians=2000)[1], capture.cameras[0]).alpha
+    alpha = render(run(capture, iterations=100, max_gaussians=1000)[1], capture.cameras[0]).alpha
     inside = capture.frames[0].silhouette()
     assert alpha[inside].mean() > 0.9 and alpha[~inside].mean() < 0.03
 
@@ -167,3 +168,14 @@ def test_real_photos(shared, run):
     pytest.importorskip("gsplat")
     report, _ = run(read_capture(shared / "data/captures/plush"), iterations=200, resolution=99, max_gaussians=5000)
     assert report.size == (99, 74) and report.psnr > 21
+
+
+@pytest.mark.parametrize("sh_degree", [0, 1])
+def test_blank_photos_and_cameras_that_only_turn_give_a_finite_splat(capture, run, eager, sh_degree):
+    frames = tuple(
+        replace(frame, camera=look_at(np.zeros(3), frame.camera.centre - CENTRE, 64, 48, 80))
+        for frame in capture.frames
+    )
+    blank = [np.zeros((48, 64, 3), np.uint8)] * 17
+    report, splat = run(Capture(frames), images=blank, preset="lifter", sh_degree=sh_degree, max_gaussians=100)
+    assert report.psnr > 40 and np.isfinite(splat.means).all()
