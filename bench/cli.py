@@ -44,20 +44,26 @@ def run(
     protocol: ProtocolName,
     out: NewFolder = None,
     overrides: Overrides = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the inputs and say what would run.")] = False,
+    workers: Annotated[int | None, typer.Option(min=1, help="Run on this many local processes.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on an existing Dask cluster.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the inputs and count the model calls.")] = False,
 ) -> None:
     """Run a protocol: predict, score, write the results and log them to MLflow."""
-    from .commands.check import check_protocol
+    from .commands.dry_run import rehearse
     from .commands.run import run_protocol
 
     raise typer.Exit(
-        check_protocol(protocol, overrides or []) if dry_run else run_protocol(protocol, overrides or [], out)
+        rehearse(protocol, overrides or [])
+        if dry_run
+        else run_protocol(protocol, overrides or [], out, workers, scheduler)
     )
 
 
 @app.command()
 def check(
-    target: Annotated[str, typer.Argument(metavar="PROTOCOL|FILE|FOLDER", help="A protocol, splat or capture.")],
+    target: Annotated[
+        str, typer.Argument(metavar="PROTOCOL|FILE|FOLDER", help="A protocol, splat, capture, method or dataset.")
+    ],
     overrides: Overrides = None,
 ) -> None:
     """Say what was found, and what is wrong, before any heavy work."""
@@ -129,6 +135,27 @@ def export(
     from .commands.export import export_to
 
     export_to(source, out, overrides or [])
+
+
+cache = typer.Typer(invoke_without_command=True)
+app.add_typer(cache, name="cache")
+
+
+@cache.callback()
+def show_cache(context: typer.Context) -> None:
+    """Show the sizes of the cache's parts, or prune them."""
+    if context.invoked_subcommand is None:
+        from .commands.cache import show_cache
+
+        show_cache()
+
+
+@cache.command()
+def prune(parts: Annotated[list[str] | None, typer.Argument(help="Names from `bench cache`.")] = None) -> None:
+    """Remove the named parts of the cache; by default, all but the paid replies."""
+    from .commands.cache import prune_cache
+
+    prune_cache(parts or [])
 
 
 @app.command()

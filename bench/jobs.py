@@ -13,8 +13,11 @@ import numpy as np
 
 from ..datasets.errors import InputError
 from ..datasets.options import Options
+from ..datasets.workspace import stop_if_disk_is_full
+from ..methods.call_cap import CallCap
 from ..methods.contract import Arrays, Context, Method
 from ..methods.training.settings import TrainSettings
+from ..reports.pictures import Pictures
 from .cache import StepCache
 from .tasks.contract import CONFIGURED, Case, Score, Task
 
@@ -28,6 +31,7 @@ class Job:
     training: TrainSettings | None
     seed: int
     cache_root: Path
+    calls: CallCap
 
     def with_splat(self, cache: StepCache) -> "Job":
         if self.training is None:
@@ -67,13 +71,14 @@ def attempt(work: Callable[..., Any], job: Job, *arguments: Any) -> Outcome:
     except InputError as error:
         outcome.failure = str(error)
     except Exception as error:
+        stop_if_disk_is_full(error)
         outcome.failure, outcome.trace = f"{type(error).__name__}: {error}", traceback.format_exc()
     return outcome
 
 
 def evaluate(job: Job, cache: StepCache, method: Method) -> Evaluation:
     """Predict and score each rung of the method's ladder."""
-    folder = cache.folder(_evaluation, job.task, job.case, job.seed, _Keyed.of(method, job.case), cache)
+    folder = cache.folder(_evaluation, job.task, job.case, job.seed, _Keyed.of(method, job.case), cache, job.calls)
     stored = json.loads((folder / _SCORES).read_bytes())
     return Evaluation([Score(*row) for row in stored["scores"]], stored["seconds"], stored["rungs"], folder)
 
@@ -87,7 +92,8 @@ def sweep(job: Job, cache: StepCache, methods: Sequence[Method], rung: str | Non
     for indices in groups.values():
         first = _Keyed.of(methods[indices[0]], job.case)
         cheap = [{name: getattr(methods[index], name) for name in first.method.tunable} for index in indices]
-        objective[indices] = cache.arrays(_sweep, job.task, job.case, job.seed, first, cheap, rung, cache)["objective"]
+        swept = cache.arrays(_sweep, job.task, job.case, job.seed, first, cheap, rung, cache, job.calls)
+        objective[indices] = swept["objective"]
     return objective
 
 
@@ -104,27 +110,43 @@ class _Keyed:
         return cls(method, (type(method), parts, method.model_dump_json(), method.files(case.scene)))
 
 
-def _evaluation(folder: Path, task: Task, case: Case, seed: int, keyed: _Keyed, cache: StepCache) -> None:
+def _evaluation(
+    folder: Path, task: Task, case: Case, seed: int, keyed: _Keyed, cache: StepCache, calls: CallCap
+) -> None:
     method, key = keyed.method, task.answer_key(case, cache)
-    context = _context(task, key, method, None, seed, cache)
+    context = _context(task, key, method, None, seed, cache, calls)
     start = time.perf_counter()
-    prediction = method.predict(method.prepare(case.scene, context))
+    prepared = method.prepare(case.scene, context)
+    prediction = method.predict(prepared)
     assert isinstance(context.cache, StepCache)
     seconds = time.perf_counter() - start + context.cache.seconds_saved
     rungs = {CONFIGURED: task.complete(prediction, key, cache)}
     for rung in task.rungs(method, key):
-        rungs[rung] = method.predict(method.prepare(case.scene, _context(task, key, method, rung, seed, cache)))
+        rungs[rung] = method.predict(method.prepare(case.scene, _context(task, key, method, rung, seed, cache, calls)))
     scores = [(*score[:3], float(score.value)) for score in task.score(rungs, key)]
     for rung, prediction in rungs.items():
         task.save(prediction, folder, rung)
     (folder / _SCORES).write_text(json.dumps({"scores": scores, "seconds": seconds, "rungs": list(rungs)}))
+    try:
+        if pictures := task.pictures(method, prepared, rungs[CONFIGURED], key, context):
+            pictures.write(folder)
+    except Exception as error:
+        stop_if_disk_is_full(error)
+        Pictures({}, note=f"Its pictures could not be drawn: {type(error).__name__}: {error}"[:500]).write(folder)
 
 
 def _sweep(
-    task: Task, case: Case, seed: int, first: _Keyed, cheap: list[dict[str, Any]], rung: str | None, cache: StepCache
+    task: Task,
+    case: Case,
+    seed: int,
+    first: _Keyed,
+    cheap: list[dict[str, Any]],
+    rung: str | None,
+    cache: StepCache,
+    calls: CallCap,
 ) -> Arrays:
     method, key = first.method, task.answer_key(case, cache)
-    prepared = method.prepare(case.scene, _context(task, key, method, rung, seed, cache))
+    prepared = method.prepare(case.scene, _context(task, key, method, rung, seed, cache, calls))
     objective = []
     for values in cache.track(cheap, f"Candidates on {case.scene.id}"):
         scores = task.score({CONFIGURED: method.model_copy(update=values).predict(prepared)}, key)
@@ -133,6 +155,8 @@ def _sweep(
     return {"objective": np.array(objective)}
 
 
-def _context(task: Task, key: Any, method: Method, rung: str | None, seed: int, cache: StepCache) -> Context:
+def _context(
+    task: Task, key: Any, method: Method, rung: str | None, seed: int, cache: StepCache, calls: CallCap
+) -> Context:
     may_know = rung or method.oracle_rung() or method.simulates()
-    return Context(cache.for_method(method), seed, rung, task.oracle(key) if may_know else None)
+    return Context(cache.for_method(method), seed, rung, task.oracle(key) if may_know else None, calls)

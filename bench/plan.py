@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..datasets.errors import InputError, SceneFailure
+from ..methods.call_cap import CallCap
 from ..methods.contract import Method
 from ..methods.training.settings import TrainSettings
 from . import progress
@@ -22,6 +23,7 @@ class Plan:
     """How to train the splats that scenes lack; None if nothing needs one."""
     foreseen: dict[tuple[str, str], str]
     """The causes, by method and scene, of failures that are known already."""
+    calls: CallCap
 
     @property
     def scored(self) -> dict[str, list[Case]]:
@@ -53,7 +55,7 @@ def make_plan(protocol: Protocol, cache: StepCache) -> Plan:
             training = protocol.header.train or TrainSettings.model_validate("quick")
             training.check()
     problems.raise_any()
-    return Plan(protocol, cases, training, foreseen)
+    return Plan(protocol, cases, training, foreseen, CallCap(protocol.header.max_model_calls))
 
 
 def _cases(protocol: Protocol, problems: Problems) -> dict[str, list[Case]]:
@@ -81,7 +83,7 @@ def _cases(protocol: Protocol, problems: Problems) -> dict[str, list[Case]]:
                 raise InputError(f"the {split} split has only {len(scenes)} scenes")
         for dataset, scene in progress.track(scenes, f"Finding the {split} scenes"):
             with problems.at("splits", split, scene):
-                cases[split].append(Case(dataset.scene(scene), dataset.truth(scene)))
+                cases[split].append(protocol.task.case(dataset, scene, [entry.method for entry in protocol.entries]))
     return cases
 
 

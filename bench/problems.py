@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ..datasets.errors import InputError, unknown_name
+from ..datasets.workspace import stop_if_disk_is_full
 
 _MOST_SHOWN = 20
 
@@ -28,6 +29,7 @@ class Problems:
                 keys = [str(key) for key in detail["loc"] if not re.search(r"^(constrained-.*|float)$|\[", str(key))]
                 self.add(_wording(detail), *place, *keys)
         except (InputError, ValueError, OSError) as error:
+            stop_if_disk_is_full(error)
             self.add(str(error), *place)
         if fatal:
             self.raise_any()

@@ -1,6 +1,7 @@
 """Run a plan: freeze each method's parameters, then predict and score every scene."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from .cache import StepCache
 from .executor import Executor
@@ -34,14 +35,13 @@ def execute(plan: Plan, executor: Executor, cache: StepCache) -> Run:
         for entry in plan.protocol.entries
     }
     units = [(name, one, split, case) for name in frozen for one in frozen[name] for split, case in one.targets]
-    # Scene by scene, so that the files which its methods share are still in memory.
-    position = {case.scene.id: index for index, case in enumerate(c for cases in plan.scored.values() for c in cases)}
-    units.sort(key=lambda unit: position[unit[3].scene.id])
+    # Method by method: two workers on one scene would wait for each other at the steps that its methods share.
     calls = [(tuner.job(case, one.seed), one.method) for _, one, _, case in units if not one.failure]
     outcomes = iter(executor.map(evaluate, calls, "Predicting and scoring"))
     records = [
         Record(name, split, one.seed, case.scene.id, Outcome(failure=one.failure) if one.failure else next(outcomes))
         for name, one, split, case in units
     ]
-    order = {name: index for index, name in enumerate(frozen)}
-    return Run(plan, frozen, sorted(records, key=lambda record: (order[record.method], record.seed)))
+    methods = {name: index for index, name in enumerate(frozen)}
+    scenes = {case.scene.id: index for index, case in enumerate(chain(*plan.scored.values()))}
+    return Run(plan, frozen, sorted(records, key=lambda one: (methods[one.method], one.seed, scenes[one.scene])))

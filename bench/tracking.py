@@ -10,11 +10,12 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import UUID
 
 import pandas as pd
 from filelock import FileLock
 
-from ..datasets.workspace import home
+from ..datasets.workspace import atomic, home
 from ..reports.results import MethodRecord, Results, RunRecord
 
 if TYPE_CHECKING:
@@ -24,26 +25,43 @@ QUIET_MLFLOW = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
 """Must be in the environment before MLflow is imported."""
 
 
+_IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
+"""By default MLflow would wait four minutes for a server that is down."""
+_ATTEMPT_TAG = "attempt"
+
+
 def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home() / 'mlflow.db'}"
+    return os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(home() / "mlflow.db")
 
 
 def connect() -> "MlflowClient":
-    os.environ.update(QUIET_MLFLOW)
+    os.environ.update(_IMPATIENT | os.environ | QUIET_MLFLOW)
     from mlflow import MlflowClient
 
     for name in ("mlflow", "alembic"):
         logging.getLogger(name).setLevel(logging.WARNING)
     with _setup_lock():
+        if not os.environ.get("MLFLOW_TRACKING_URI") and not (home() / "mlflow.db").exists():
+            _create_store(home() / "mlflow.db")
         return MlflowClient(tracking_uri())
 
 
-def log_results(results: Results, folder: Path) -> str:
+def discard_attempt(attempt: str) -> None:
+    """End and delete the runs of an attempt at logging that was cut short."""
+    client = connect()
+    experiments = [experiment.experiment_id for experiment in client.search_experiments(max_results=50_000)]
+    for run in client.search_runs(experiments, f"tags.{_ATTEMPT_TAG} = '{UUID(attempt).hex}'"):
+        client.set_terminated(run.info.run_id, "KILLED")
+        client.delete_run(run.info.run_id)
+
+
+def log_results(results: Results, folder: Path, attempt: str) -> str:
     """Log everything, and return the parent run's id."""
     client, run = connect(), results.run
     experiment = _experiment(client, run.name)
     started = datetime.fromisoformat(run.started)
     tags = {"results": str(folder), "mlflow.source.name": "bench run", "mlflow.note.content": run.rule}
+    tags[_ATTEMPT_TAG] = attempt
     if commit := run.code["commit"]:
         tags["mlflow.source.git.commit"] = commit
     name = f"{run.name} {started:%Y-%m-%d %H:%M:%S}"
@@ -61,10 +79,22 @@ def log_results(results: Results, folder: Path) -> str:
     return parent
 
 
+def _sqlite_uri(path: Path) -> str:
+    return "sqlite:///" + str(path).replace("%", "%25").replace("?", "%3F")
+
+
+def _create_store(path: Path) -> None:
+    """Under another name first: a store whose migrations were cut short can't be opened again."""
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    with atomic(path) as draft:
+        SqlAlchemyStore(_sqlite_uri(draft), (home() / "artifacts").as_uri()).engine.dispose()
+
+
 def _setup_lock() -> FileLock:
     """Processes that set up a new SQLite store together crash in its migrations."""
-    home().mkdir(parents=True, exist_ok=True)
-    return FileLock(home() / ".mlflow.lock")
+    (home() / "locks").mkdir(parents=True, exist_ok=True)
+    return FileLock(home() / "locks" / "mlflow")
 
 
 def _experiment(client: "MlflowClient", name: str) -> str:
@@ -84,12 +114,9 @@ def _run(
     client: "MlflowClient", experiment: str, name: str, started: datetime, tags: dict[str, str], whole: bool
 ) -> Iterator[str]:
     run_id = client.create_run(experiment, int(started.timestamp() * 1000), tags, name).info.run_id
-    status = "KILLED"
-    try:
-        yield run_id
-        status = "FINISHED" if whole else "FAILED"
-    finally:
-        client.set_terminated(run_id, status)
+    client.set_terminated(run_id, "KILLED")  # An ended run still takes logs, and no kill can leave it running.
+    yield run_id
+    client.set_terminated(run_id, "FINISHED" if whole else "FAILED")
 
 
 def _marks(run: RunRecord, *methods: MethodRecord) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..datasets.errors import InputError
+from ..datasets.workspace import stop_if_disk_is_full
 from ..methods.contract import Context, Method
 from ..metrics.catalogue import METRICS
 from ..metrics.selection import steadiest_near_best
@@ -55,7 +56,7 @@ class Tuner:
         return frozen
 
     def job(self, case: Case, seed: int) -> Job:
-        return Job(self.plan.protocol.task, case, self.plan.training, seed, self.cache.root)
+        return Job(self.plan.protocol.task, case, self.plan.training, seed, self.cache.root, self.plan.calls)
 
     def _tune(self, entry: Entry, frozen: Frozen, validation: list[Case]) -> Frozen:
         try:
@@ -75,13 +76,14 @@ class Tuner:
     def _fit(self, frozen: Frozen, validation: list[Case]) -> None:
         if not frozen.method.needs_fit():
             return
-        context = Context(self.cache.for_method(frozen.method), frozen.seed)
+        context = Context(self.cache.for_method(frozen.method), frozen.seed, calls=self.plan.calls)
         try:
             cases = [self.job(case, frozen.seed).with_splat(self.cache).case for case in validation]
             fitted = frozen.method.fit([(case.scene, case.truth) for case in cases], context)
         except InputError:
             raise
         except Exception as error:
+            stop_if_disk_is_full(error)
             raise InputError(f"{type(error).__name__}: {error}") from error
         before = frozen.method.model_dump(mode="json")
         frozen.chosen |= {

@@ -25,6 +25,10 @@ class Options(BaseModel):
                 raise ValueError(unknown_name("key", str(key), cls.model_fields))
         return given
 
+    def __getstate__(self) -> dict[Any, Any]:
+        """Workers get the fields, and not what a cached property has read."""
+        return super().__getstate__() | {"__dict__": {name: getattr(self, name) for name in type(self).model_fields}}
+
     def revised(self, **changes: Any) -> Self:
         """A validated copy with some fields changed."""
         return self.model_validate({name: getattr(self, name) for name in self.model_fields_set} | changes)

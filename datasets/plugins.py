@@ -14,6 +14,7 @@ from pydantic_core import core_schema
 from .errors import unknown_name
 from .options import Options
 
+_PREFIX = "splatbench_plugin_"
 _names: dict[type, str] = {}
 
 
@@ -28,7 +29,7 @@ def load_class(group: str, name: str, base: Path) -> type[Options]:
     file, _, attribute = name.rpartition(":")
     if file.endswith(".py"):
         path = (base / Path(file).expanduser()).resolve()
-        members = vars(_import_file(path))
+        members = vars(import_file(path))
         if attribute not in members:
             classes = (key for key, member in members.items() if isinstance(member, type))
             raise ValueError(f"{path}: {unknown_name('class', attribute, classes)}")
@@ -62,7 +63,8 @@ def name_of(part: Options) -> str:
     """The name under which a protocol finds the part's class."""
     kind = type(part)
     if kind not in _names:
-        target = f"{kind.__module__}:{kind.__qualname__}"
+        origin = sys.modules[kind.__module__].__file__ if kind.__module__.startswith(_PREFIX) else kind.__module__
+        target = f"{origin}:{kind.__qualname__}"
         _names[kind] = next((entry.name for entry in entry_points(value=target)), target)
     return _names[kind]
 
@@ -85,10 +87,19 @@ def pluggable(group: str, *kinds: type[Options]) -> GetPydanticSchema:
     return GetPydanticSchema(lambda *_: core_schema.with_info_plain_validator_function(validate, serialization=dump))
 
 
-def _import_file(path: Path) -> Any:
+def imported_files() -> tuple[Path, ...]:
+    """The plug-in files that another process must import before it can unpickle their classes."""
+    return tuple(
+        dict.fromkeys(
+            Path(module.__file__ or "") for name, module in sys.modules.copy().items() if name.startswith(_PREFIX)
+        )
+    )
+
+
+def import_file(path: Path) -> Any:
     if not path.is_file():
         raise ValueError(f"{path} does not exist")
-    name = "splatbench_plugin_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]
+    name = _PREFIX + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]
     if name not in sys.modules:
         spec = spec_from_file_location(name, path)
         assert spec is not None

@@ -1,7 +1,10 @@
 import json
 import os
 import shutil
+import signal
+import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -104,3 +107,20 @@ def write_protocol(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def started(tmp_path):
+    """Start a program in the background. It and its children are ended after the test."""
+    processes = []
+
+    def start(*command, **options):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
+        processes.append(subprocess.Popen(list(map(str, command)), start_new_session=True, **quiet | options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...datasets import plugins
 from ...datasets.errors import InputError, unknown_name
+from ..activity import at_work
 from ..problems import Problems
 from .capture_settings import parse_overrides
 
@@ -14,7 +15,8 @@ def predict_capture(method: str, capture: Path, out: Path, overrides: Sequence[s
         from .predict_semantic import predict_semantic as predict
     else:
         from .predict_physics import predict_physics as predict
-    predict(method, capture, out, parse_overrides(overrides))
+    with at_work():
+        predict(method, capture, out, parse_overrides(overrides))
 
 
 def _task_of(method: str) -> str:

@@ -1,46 +1,71 @@
 """`bench run`."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
+from ...datasets.errors import InputError
+from ...datasets.extras import require
 from ...reports.results import Results
 from ...reports.tables import default_tables
 from ...reports.terminal import to_terminal
 from .. import progress
+from ..activity import at_work
 from ..cache import workspace_cache
 from ..collect import collect
-from ..executor import Executor
+from ..executor import Executor, Spread, in_this_process
+from ..outbox import deliver
 from ..plan import make_plan
 from ..progress import err, out
-from ..protocol import Protocol
 from ..protocol_file import load_protocol
 from ..results_folder import choose_folder, write_folder
 from ..runner import execute
-from ..tracking import log_results
 
 _FAILURES_SHOWN = 10
 
 
-def run_protocol(reference: str, overrides: Sequence[str], out_folder: Path | None) -> int:
-    """Run, write and log a protocol, and return the exit status."""
+def run_protocol(
+    reference: str | Path,
+    overrides: Sequence[str] = (),
+    out_folder: Path | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+) -> int:
+    """Run, write and log a protocol, and return the exit status. `scheduler` is an address, or a Dask cluster."""
     started = datetime.now().astimezone()
+    if workers and scheduler:
+        raise InputError("--workers starts a cluster and --scheduler joins one: give one of the two")
+    if workers or scheduler:
+        require("cluster", "Running on workers", "distributed")
     protocol = load_protocol(reference, overrides)
     folder = choose_folder(out_folder, protocol.header.name, started)
-    results = _run(protocol, folder, started)
+    with at_work() as marker, progress.bars():
+        cache = workspace_cache()
+        plan = make_plan(protocol, cache)
+        with _spread(workers, scheduler, marker) as spread:
+            executor = Executor(cache.computed, cache.reused, spread)
+            run = execute(plan, executor, cache)
+        results = collect(run, executor, started)
+        write_folder(folder, run, results)
+    return announce(results, folder)
+
+
+def announce(results: Results, folder: Path) -> int:
+    """Show results that are on disk, log them to MLflow, and return the exit status."""
     _show(results, folder)
-    out.print(f"MLflow:  run {log_results(results, folder)}; see it with `bench ui`")
+    if run_id := deliver(results, folder):
+        out.print(f"MLflow:  run {run_id}; see it with `bench ui`")
     return 1 if results.run.failures else 0
 
 
-def _run(protocol: Protocol, folder: Path, started: datetime) -> Results:
-    cache = workspace_cache()
-    executor = Executor(cache.computed, cache.reused)
-    with progress.bars():
-        run = execute(make_plan(protocol, cache), executor, cache)
-        results = collect(run, executor, started)
-        write_folder(folder, run, results)
-    return results
+def _spread(workers: int | None, scheduler: Any, marker: Path) -> AbstractContextManager[Spread]:
+    if not (workers or scheduler):
+        return nullcontext(in_this_process)
+    from ..cluster import dask_cluster
+
+    return dask_cluster(workers, scheduler, marker)
 
 
 def _show(results: Results, folder: Path) -> None:

@@ -8,6 +8,7 @@ from ...datasets.errors import InputError
 from ...datasets.workspace import home
 from ...methods.training import TrainSettings, train
 from .. import progress
+from ..activity import at_work
 from ..fingerprint import fingerprint
 from .capture_settings import open_capture, parse_overrides, validate_settings
 
@@ -20,7 +21,7 @@ def train_capture(folder: Path, out: Path, overrides: Sequence[str]) -> None:
         raise InputError(f"{out} exists, and is never overwritten: remove it, or choose another --out")
     capture, start = open_capture(folder), time.perf_counter()
     checkpoints = home() / "cache" / "checkpoints" / fingerprint((capture, settings))[:32]
-    with progress.bars():
+    with at_work(), progress.bars():
         report = train(capture, settings, out, checkpoints, progress.track)
     resumed = f", resumed at {report.resumed_at:,}" if report.resumed_at else ""
     progress.out.print(

@@ -6,6 +6,7 @@ import sys
 
 from ...datasets.errors import InputError
 from ...datasets.workspace import home
+from ..outbox import deliver_earlier
 from ..tracking import QUIET_MLFLOW, tracking_uri
 
 _HOST = "127.0.0.1"
@@ -23,6 +24,7 @@ def serve(port: int) -> None:
         socket.create_server((_HOST, port)).close()
     except OSError as error:
         raise InputError(f"port {port} can't be used ({error.strerror}): choose another with --port") from None
+    deliver_earlier()
     print(f"MLflow UI: http://{_HOST}:{port} (Ctrl-C stops it)", flush=True)
     # The URI may hold a password, so it stays off the command line. The job runners serve nothing that we log.
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}

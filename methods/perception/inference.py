@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
+from ..gpu import gpu_turn
+
 _RUNNING = threading.RLock()
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
@@ -15,7 +17,7 @@ _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cp
 @contextmanager
 def inference() -> Iterator[None]:
     """No gradients, fast linear layers, and one model at a time: each uses every thread, and some keep state."""
-    with _RUNNING, torch.inference_mode(), _OneDnnLinear():
+    with _RUNNING, gpu_turn(), torch.inference_mode(), _OneDnnLinear():
         yield
 
 
