@@ -60,6 +60,8 @@ class Header(Options):
     seeds: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
     folds: int | None = Field(None, ge=2)
     train: TrainSettings | None = None
+    max_model_calls: NonNegativeInt | None = None
+    """The most new calls to paid models that one run may make. Stored replies don't count."""
     interval: IntervalMethod = "bootstrap-t"
     selection: Selection = Selection()
     scoring: dict[str, Any] | None = None

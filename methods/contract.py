@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from ..datasets.contract import SceneT
 from ..datasets.options import Options
+from .call_cap import CallCap
 
 Arrays = Mapping[str, np.ndarray]
 P = ParamSpec("P")
@@ -60,6 +61,8 @@ class Context:
     """The rung of the oracle ladder being run, or None for the method as configured."""
     oracle: Any = None
     """The truth that this rung or a simulated observer may use; otherwise None. Its type is the task's."""
+    calls: CallCap = field(default_factory=CallCap)
+    """Whatever pays for a call to a model takes one from this first."""
 
 
 class Method(Options, Generic[SceneT, PreparedT, PredictionT]):

@@ -44,7 +44,8 @@ def show_settings(name: str) -> None:
 
 def _groups() -> Iterator[tuple[str, str]]:
     yield from ((f"Methods for the {task} task", f"methods.{task}") for task in plugins.registered("tasks"))
-    yield from (("Masks", "masks"), ("Observers", "observers"), ("Datasets", "datasets"), ("Tasks", "tasks"))
+    groups = ("masks", "observers", "segmenters", "encoders", "datasets", "tasks")
+    yield from ((group.capitalize(), group) for group in groups)
 
 
 def _summary(group: str, name: str) -> str:

@@ -15,7 +15,7 @@ Properties are named, and measured, as in `datasets.objects`. THICKNESS is in me
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -77,7 +77,7 @@ class Candidate(NamedTuple):
 @dataclass(frozen=True)
 class Answer(Generic[T]):
     value: T
-    usage: Usage = Usage()
+    usage: Usage = field(default_factory=Usage)
     replies: tuple[dict[str, Any], ...] = ()
     """Flat rows for the report, each with the keys `question`, `about` and `reply`."""
     omitted: int = 0
