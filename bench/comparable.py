@@ -5,6 +5,7 @@ It reads what was scored, not the digests of the inputs: another splat or other 
 
 from collections.abc import Collection, Iterator, Mapping
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -60,7 +61,7 @@ def _scored_differences(one: pd.DataFrame, other: pd.DataFrame) -> Iterator[str]
     if (unequal := np.flatnonzero(~np.isclose(truths, other_truths, rtol=1e-9, atol=0))).size:
         at, more = unequal[0], f", and {len(unequal) - 1} more differ" * (len(unequal) > 1)
         values = f"{truths.iloc[at]:.9g} and {other_truths.iloc[at]:.9g}"
-        yield f"their truths differ: {_item(list(truths.index)[at])} has {values}{more}"
+        yield f"their truths differ: {_item(truths.index[at])} has {values}{more}"
 
 
 def _truths(scores: pd.DataFrame, pooled: bool) -> pd.Series:
@@ -69,7 +70,7 @@ def _truths(scores: pd.DataFrame, pooled: bool) -> pd.Series:
     return rows.groupby([*_ITEM, "method", "seed"])["value"].sum().groupby(_ITEM).first()
 
 
-def _item(key: tuple[str, str, str]) -> str:
+def _item(key: Any) -> str:
     scene, quantity, item = key
     return f"{scene} ({' '.join(filter(None, (quantity, item)))})"
 

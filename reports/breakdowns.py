@@ -64,8 +64,9 @@ def _class_ious(rows: pd.DataFrame, pooled: bool) -> Values:
     if not pooled:
         return rows.loc[rows["metric"] == "iou"].groupby("class")["value"].mean().to_dict()
     counts = rows.pivot_table(index=["class", "seed"], columns="metric", values="value", aggfunc="sum")[list(COUNTS)]
-    ious = counts.assign(iou=scores(counts.to_numpy())["iou"]).groupby("class")["iou"].mean()
-    return dict(ious.items())
+    classes, position = np.unique(counts.index.get_level_values("class"), return_inverse=True)
+    ious = np.bincount(position, scores(counts.to_numpy())["iou"]) / np.bincount(position)
+    return dict(zip(classes, ious, strict=True))
 
 
 def _table(
