@@ -1,6 +1,5 @@
 """Log a finished results folder to MLflow: a parent run for the protocol, and a child for each method."""
 
-import json
 import logging
 import os
 import re
@@ -16,7 +15,7 @@ import pandas as pd
 from filelock import FileLock
 
 from ..datasets.workspace import atomic, home
-from ..reports.results import MethodRecord, Results, RunRecord
+from ..reports.results import MethodRecord, Results, RunRecord, dotted
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -133,10 +132,7 @@ def _protocol_parameters(run: RunRecord) -> dict[str, Any]:
 
 def _log_method(client: "MlflowClient", run_id: str, results: Results, name: str) -> None:
     method = results.run.methods[name]
-    parameters = {key: value for key, value in method.settings.items() if key not in ("select", "develop")}
-    for key in dict.fromkeys(key for choice in method.choices for key in choice.values):
-        values = [choice.values.get(key) for choice in method.choices]
-        parameters[key] = values[0] if values.count(values[0]) == len(values) else values
+    parameters = method.frozen_settings()
     metrics = {f"{split}/seconds_per_scene": sum(by.values()) / len(by) for split, by in method.seconds.items()}
     summary = results.summary.loc[results.summary["method"] == name]
     for row in summary.loc[summary["metric"] != "simulated"].to_dict("records"):
@@ -172,16 +168,8 @@ def _log(client: "MlflowClient", run_id: str, parameters: Mapping[str, Any], met
     client.log_batch(
         run_id,
         metrics=[Metric(_key(key), float(value), now, 0) for key, value in metrics.items() if not pd.isna(value)],
-        params=[Param(key, value) for key, value in {_key(key): value for key, value in _flat(parameters)}.items()],
+        params=[Param(key, value) for key, value in {_key(key): value for key, value in dotted(parameters)}.items()],
     )
-
-
-def _flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value)
 
 
 def _key(name: str) -> str:

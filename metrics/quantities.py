@@ -5,7 +5,8 @@ An item is an object or a measured point. `scene` gives each item's scene, numbe
 
 import numpy as np
 
-from .statistics import Mean, PairRatio, PooledRatio, Statistic
+from .pair_order import PairOrder
+from .statistics import Mean, PooledRatio, Statistic
 
 GAPS = ("gap_perception", "gap_fusion", "gap_geometry")
 
@@ -38,16 +39,9 @@ def pooled_mean(values: np.ndarray, scene: np.ndarray) -> Statistic:
     return PooledRatio(sums[:, None], counts[:, None], counts[:, None])
 
 
-def pairwise_accuracy(predicted: np.ndarray, truth: np.ndarray, scene: np.ndarray | None = None) -> PairRatio:
+def pairwise_accuracy(predicted: np.ndarray, truth: np.ndarray, scene: np.ndarray | None = None) -> PairOrder:
     """PRA: the share of pairs put in the right order. Tied truths are skipped, and tied predictions are wrong.
 
     Pairs within a scene count as those across scenes do. By default each item is a scene.
     """
-    scene = np.arange(len(truth)) if scene is None else scene
-    count = scene.max() + 1
-    right, total = np.zeros((2, count, count))
-    for own, estimate, value in zip(scene, predicted, truth, strict=True):
-        below = truth < value
-        total[own] += np.bincount(scene[below], minlength=count)
-        right[own] += np.bincount(scene[below & (predicted < estimate)], minlength=count)
-    return PairRatio(right + right.T, total + total.T)
+    return PairOrder(predicted, truth, np.arange(len(truth)) if scene is None else scene)

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -95,36 +94,6 @@ class PooledRatio(Statistic):
         counted = weights @ self.presence > 0
         ratios = ratio(weights @ self.numerators, weights @ self.denominators)
         return ratio((ratios * counted).sum(1), counted.sum(1), empty=np.nan)
-
-
-@dataclass(frozen=True, eq=False)
-class PairRatio(Statistic):
-    """A share of pairs, from symmetric (scenes, scenes) counts of the pairs that are right and of all pairs."""
-
-    right: np.ndarray
-    total: np.ndarray
-
-    @property
-    def scenes(self) -> int:
-        return len(self.right)
-
-    @property
-    def value(self) -> float:
-        right, total = (pairs.sum() for pairs in self._by_scene)
-        return float(right / total) if total else np.nan
-
-    def __call__(self, weights: np.ndarray) -> np.ndarray:
-        right, total = (((weights @ pairs) * weights).sum(1) for pairs in (self.right, self.total))
-        return ratio(right, total, empty=np.nan)
-
-    def leave_one_out(self) -> np.ndarray:
-        counts = zip(self._by_scene, (self.right, self.total), strict=True)
-        right, total = (sums.sum() - 2 * sums + pairs.diagonal() for sums, pairs in counts)
-        return ratio(right, total, empty=np.nan)
-
-    @cached_property
-    def _by_scene(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.right.sum(1), self.total.sum(1)
 
 
 @dataclass(frozen=True, eq=False)

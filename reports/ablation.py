@@ -1,15 +1,13 @@
 """The ablation table: how each method differs from the first, and what that changes."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
 
 from ..metrics.catalogue import METRICS
 from . import captions
 from .comparison import TEST, Comparison
-from .results import MethodRecord, Results
+from .results import MethodRecord, Results, dotted
 from .table import CHANGED, Cell, Column, Row, Table, with_best
 from .tables import by_method, conditions, status, summaries, summary_cell, title_of
 
@@ -60,21 +58,8 @@ def _change(comparison: Comparison | None, quantity: str, metric: str) -> Cell:
 
 
 def _settings(method: MethodRecord) -> dict[str, str]:
-    """By dotted name, with what was chosen for it."""
-    settings = {key: value for key, value in method.settings.items() if key not in ("select", "develop")}
-    for key in dict.fromkeys(key for choice in method.choices for key in choice.values):
-        chosen = [choice.values.get(key) for choice in method.choices]
-        chosen = [float(f"{value:.4g}") if isinstance(value, float) else value for value in chosen]
-        settings[key] = chosen[0] if chosen.count(chosen[0]) == len(chosen) else "varies"
-    return dict(_flat(settings))
-
-
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value)
+    frozen = method.frozen_settings().items()
+    return dict(dotted({key: float(f"{value:.4g}") if isinstance(value, float) else value for key, value in frozen}))
 
 
 def _differences(settings: Mapping[str, Mapping[str, str]]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,6 +63,14 @@ class MethodRecord(BaseModel):
     seconds: dict[str, dict[str, float]]
     """By split and scene: what a prediction costs with nothing cached."""
 
+    def frozen_settings(self) -> dict[str, Any]:
+        """With what was chosen. A value that differs between seeds or folds reads 'varies'."""
+        settings = {key: value for key, value in self.settings.items() if key not in ("select", "develop")}
+        for key in dict.fromkeys(key for choice in self.choices for key in choice.values):
+            chosen = [choice.values.get(key) for choice in self.choices]
+            settings[key] = chosen[0] if chosen.count(chosen[0]) == len(chosen) else "varies"
+        return settings
+
 
 class SplitRecord(BaseModel):
     scenes: list[str]
@@ -72,6 +81,14 @@ class SplitRecord(BaseModel):
     citations: list[str]
     inputs: dict[str, str]
     """A digest of each scene's files and truth."""
+
+
+class Rescored(BaseModel):
+    """The run that made the predictions."""
+
+    started: str
+    rule: str
+    code: dict[str, str | None]
 
 
 class RunRecord(BaseModel):
@@ -97,6 +114,7 @@ class RunRecord(BaseModel):
     machine: dict[str, Any]
     steps: dict[str, dict[str, int]]
     """How many steps of each kind were `computed` and `reused`."""
+    rescored: Rescored | None = None
 
 
 class Origin(NamedTuple):
@@ -135,6 +153,15 @@ class Results:
         return cls(RunRecord.model_validate(record), summary, _read_csv(folder / "scenes.csv", SCENE_COLUMNS))
 
 
+def dotted(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each of the nested settings as its dotted name and its text."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value)
+
+
 def prediction_folder(results: Path, method: str, split: str, seed: int, scene: str) -> Path:
     return results / "predictions" / folder_name(method) / split / f"seed-{seed}" / scene
 
@@ -162,7 +189,6 @@ def _read_csv(path: Path, columns: list[str]) -> pd.DataFrame:
         dtype={column: _NUMBERS.get(column, "str") for column in columns},
         keep_default_na=False,
         na_values={column: [""] for column in _NUMBERS},
-        float_precision="round_trip",
     )
     return table.assign(
         **{column: table[column].str.replace(r"^'('*[=+\-@\t\r])", r"\1", regex=True) for column in text}

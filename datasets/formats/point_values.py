@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from ..errors import InputError, unknown_name
 from ..objects import PROPERTIES, SHORE_D_OFFSET, UNITS, Property
-from .records import Record, plain
+from .records import Record
+from .table import plain
 
 REQUIRED = {"scene": ("object", "scene_id", "scene_name", "object_id"), "property": ("quantity",)}
 OPTIONAL = {"id": ("point", "point_id"), "unit": ("units",), "scale": ("shore", "shore_scale")}

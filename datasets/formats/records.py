@@ -1,13 +1,12 @@
 """Flat records from a table or from a JSON list, read alike."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .table import Row, parse_number, read_table
+from .table import Row, parse_number, plain, read_table
 from .text import read_json
 
 Spellings = Mapping[str, Sequence[str]]
@@ -28,11 +27,6 @@ class JsonRow:
 
 
 Record = Row | JsonRow
-
-
-def plain(word: str) -> str:
-    """'Shore A', 'shore_a' and 'ShoreA' are one word."""
-    return re.sub(r"[\W_]+", "", word.casefold())
 
 
 def read_records(path: Path, required: Spellings, optional: Spellings, lists: Spellings | None = None) -> list[Record]:

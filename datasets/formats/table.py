@@ -23,8 +23,8 @@ _TOTALS = ("total", "totals", "grandtotal", "sum")
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _WRITTEN_WITH = {
     mark: re.compile(
-        rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '\u2019\xa0\u202f][0-9]{{3}})+)(?:[{mark}][0-9]*)?"
-        rf"|[{mark}][0-9]+){_EXPONENT}"
+        rf"[+-]?(?:[1-9][0-9]{{0,2}}(?:[{group} '\u2019\xa0\u202f][0-9]{{3}})+(?:[{mark}][0-9]*)?"
+        rf"|(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT})"  # With an exponent there is no thousands mark.
     )
     for mark, group in (".,", ",.")
 }
@@ -103,14 +103,14 @@ class Row:
         return parse_number(text, f"{self.where}, column '{column}'", mark)
 
 
-def _plain(heading: str) -> str:
+def plain(heading: str) -> str:
     """'Mass (kg)', 'mass_kg' and 'massKg' are one heading."""
     return re.sub(r"[\W_]+", "", heading.casefold())
 
 
 def _spellings(columns: Columns) -> dict[str, list[str]]:
     aliases = columns if isinstance(columns, Mapping) else dict.fromkeys(columns, ())
-    return {name: [_plain(spelling) for spelling in (name, *others)] for name, others in aliases.items()}
+    return {name: [plain(spelling) for spelling in (name, *others)] for name, others in aliases.items()}
 
 
 def _find_header(path: Path, lines: Iterable[str], required: dict[str, list[str]]) -> tuple[int, str]:
@@ -119,7 +119,7 @@ def _find_header(path: Path, lines: Iterable[str], required: dict[str, list[str]
     for above, line in enumerate(islice(lines, MAX_TITLE_LINES + 1)):
         for separator in ",;\t|":
             cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-            headings = set(map(_plain, cells))
+            headings = set(map(plain, cells))
             absent = [name for name, spellings in required.items() if headings.isdisjoint(spellings)]
             if line.strip():
                 candidates.append((len(absent), above, -len(cells), separator, absent, line.strip()))
@@ -134,7 +134,7 @@ def _find_header(path: Path, lines: Iterable[str], required: dict[str, list[str]
 
 
 def _positions(header: list[str], wanted: dict[str, list[str]], where: str) -> dict[str, int]:
-    headings, positions = [_plain(cell) for cell in header], {}
+    headings, positions = [plain(cell) for cell in header], {}
     for name, spellings in wanted.items():
         accepted = spellings[:1] if spellings[0] in headings else spellings
         found = [position for position, heading in enumerate(headings) if heading in accepted]
@@ -173,6 +173,6 @@ def read_table(path: Path, columns: Columns, optional: Columns = ()) -> list[Row
             line = last_line + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: not a readable table ({error}); is a quotation mark open?") from None
-    if rows and _plain(label) in _TOTALS:
+    if rows and plain(label) in _TOTALS:
         rows.pop()
     return rows

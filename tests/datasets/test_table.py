@@ -113,3 +113,8 @@ def test_any_body_is_read_or_refused_by_name(read, body):
         masses(read("id,mass\n" + body))
     except InputError as error:
         assert "masses.csv, line" in str(error)
+
+
+@pytest.mark.parametrize("text", ["7.850E+03", "7,850E+03"])
+def test_a_number_with_an_exponent_has_no_thousands_mark(text):
+    assert parse_number(text, "here", None) == 7850
