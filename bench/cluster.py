@@ -29,7 +29,7 @@ from .progress import err
 
 _LOOPBACK = "127.0.0.1"
 _ONE_JOB = threading.Lock()
-"""Dask moves a lost worker's job to another, which may be busy."""
+"""Dask may still give a second job to a worker with several threads."""
 
 
 @contextmanager
@@ -102,19 +102,19 @@ def _gpus() -> tuple[str, ...]:
 def _spread(client: Client, driver: Driver, work: Work, calls: Sequence[Call]) -> Iterator[tuple[int, Outcome]]:
     """Give each worker one job at a time, to run on all its threads: its models and cores are not fought over."""
     waiting, finished = deque(enumerate(calls)), SimpleQueue[Future]()
-    running: dict[Future, tuple[int, str]] = {}
+    running: dict[Future, int] = {}
     while waiting or running:
-        idle = set(client.nthreads()) - {worker for _, worker in running.values()}
-        for worker in sorted(idle)[: len(waiting)]:
+        # Not by Dask's worker restrictions or resources: under those, a job is stuck once its only worker has died.
+        for _ in range(min(len(waiting), max(1, len(client.nthreads())) - len(running))):
             position, (job, *arguments) = waiting.popleft()
             # Pickled here, since a worker can load them only after it has imported the plug-in files.
             parts = driver, work, pickle.dumps(job), pickle.dumps(arguments)
-            future = client.submit(_on_worker, *parts, pure=False, workers=[worker], allow_other_workers=True)
+            future = client.submit(_on_worker, *parts, pure=False)
             future.add_done_callback(finished.put)
-            running[future] = position, worker
+            running[future] = position
         with suppress(Empty):  # Workers may have joined meanwhile.
             future = finished.get(timeout=1)
-            yield running.pop(future)[0], _outcome(future)
+            yield running.pop(future), _outcome(future)
 
 
 def _outcome(future: Future) -> Outcome:
@@ -134,10 +134,10 @@ def _on_worker(driver: Driver, work: Work, job: bytes, arguments: bytes) -> Outc
         raise ConnectionError(
             f"the worker {worker.address} runs other splatbench code: restart it from the same install"
         )
-    os.environ.update(SPLATBENCH_HOME=str(driver.home), SPLATBENCH_THREADS=str(worker.state.nthreads))
-    if driver.gpus:
-        os.environ["CUDA_VISIBLE_DEVICES"] = driver.gpus[int(worker.name) % len(driver.gpus)]
     with _ONE_JOB:
+        os.environ.update(SPLATBENCH_HOME=str(driver.home), SPLATBENCH_THREADS=str(worker.state.nthreads))
+        if driver.gpus:
+            os.environ["CUDA_VISIBLE_DEVICES"] = driver.gpus[int(worker.name) % len(driver.gpus)]
         for path in driver.plugin_files:
             plugins.import_file(path)
         return attempt(work, pickle.loads(job), *_restored(driver, arguments))
