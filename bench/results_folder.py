@@ -1,18 +1,27 @@
 """Write a run's results folder whole, or not at all; and open one."""
 
 import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import yaml
 
 from ..datasets.errors import InputError
-from ..datasets.workspace import atomic, home
+from ..datasets.workspace import atomic, home, stop_if_disk_is_full
 from ..reports.latex import to_latex
-from ..reports.results import Results, folder_name, prediction_folder
+from ..reports.published import Published
+from ..reports.results import Origin, Results, folder_name, prediction_folder
 from ..reports.tables import default_tables
+from . import literature
+from .progress import err
 from .runner import Run
+
+Unit = tuple[str, str, int, str]
+"""A method, a split, a seed and a scene."""
 
 
 def choose_folder(out: Path | None, name: str, started: datetime) -> Path:
@@ -32,20 +41,41 @@ def check_new_folder(folder: Path) -> Path:
 
 
 def write_folder(folder: Path, run: Run, results: Results) -> None:
+    done = (record for record in run.records if not record.outcome.failure)
+    files = {(one.method, one.split, one.seed, one.scene): one.outcome.value.files() for one in done}
+    write_results(folder, results, run.plan.protocol.describe(), files)
+
+
+def write_results(
+    folder: Path, results: Results, protocol: Mapping[str, Any], files: Mapping[Unit, Sequence[Path]]
+) -> None:
     with atomic(folder) as draft:
         (draft / "predictions").mkdir(parents=True)
-        for record in run.records:
-            if not record.outcome.failure:
-                target = prediction_folder(draft, record.method, record.split, record.seed, record.scene)
-                target.mkdir(parents=True)
-                for file in record.outcome.value.files():
-                    shutil.copyfile(file, target / file.name)
-        resolved = yaml.safe_dump(run.plan.protocol.describe(), sort_keys=False, allow_unicode=True)
+        for unit, own in files.items():
+            (target := prediction_folder(draft, *unit)).mkdir(parents=True)
+            for file in own:
+                shutil.copyfile(file, target / file.name)
+        resolved = yaml.safe_dump(protocol, sort_keys=False, allow_unicode=True)
         (draft / "protocol.yaml").write_text(resolved, encoding="utf-8")
-        (draft / "table.tex").write_text(to_latex(default_tables(results)), encoding="utf-8")
+        published = literature.published()
+        latex = to_latex(default_tables(results, published), literature.references())
+        (draft / "table.tex").write_text(latex, encoding="utf-8")
         results.write(draft)
+        try:
+            _write_report(results, draft, published)
+        except Exception as error:
+            stop_if_disk_is_full(error)
+            err.print(f"warning: the scores are written, but the report is not: {type(error).__name__}: {error}")
         if folder.exists() and any(folder.iterdir()):
             raise InputError(f"{folder} was filled during the run: run again with another --out, from the cache")
+
+
+def _write_report(results: Results, folder: Path, published: Sequence[Published]) -> None:
+    from ..reports.page import write_page
+
+    run = results.run
+    origins = {(name, seed): Origin(folder, name) for name in run.methods for seed in run.seeds}
+    write_page(replace(results, origins=origins), folder, published)
 
 
 def open_folder(folder: Path) -> Results:

@@ -1,28 +1,54 @@
-"""Files to typed scenes."""
+"""Files to typed scenes. What a new dataset needs is here, and loads when it is used."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .camera import Camera
 from .capture import Capture, Frame
-from .errors import InputError
+from .errors import InputError, SceneFailure
+from .exports import loaded_on_use
 from .gaussians import Gaussians
 
 if TYPE_CHECKING:
+    from .contract import Dataset
     from .formats.capture_folder import read_capture
     from .formats.splat_ply import write_splat
+    from .objects import MassTruth, ObjectScene, PointTruth, Query
+    from .options import InputPath
+    from .semantic import AnnotatedView, SemanticClass, SemanticDataset, SemanticScene, SemanticTruth
     from .splat_file import read_splat
 
-__all__ = ["Camera", "Capture", "Frame", "Gaussians", "InputError", "read_capture", "read_splat", "write_splat"]
+__all__ = [
+    "AnnotatedView",
+    "Camera",
+    "Capture",
+    "Dataset",
+    "Frame",
+    "Gaussians",
+    "InputError",
+    "InputPath",
+    "MassTruth",
+    "ObjectScene",
+    "PointTruth",
+    "Query",
+    "SceneFailure",
+    "SemanticClass",
+    "SemanticDataset",
+    "SemanticScene",
+    "SemanticTruth",
+    "read_capture",
+    "read_splat",
+    "write_splat",
+]
 
-_LOADED_ON_USE = {
-    "read_capture": ".formats.capture_folder",
-    "read_splat": ".splat_file",
-    "write_splat": ".formats.splat_ply",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _LOADED_ON_USE:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_LOADED_ON_USE[name], __name__), name)
+__getattr__ = loaded_on_use(
+    __name__,
+    {
+        ".contract": ("Dataset",),
+        ".formats.capture_folder": ("read_capture",),
+        ".formats.splat_ply": ("write_splat",),
+        ".objects": ("MassTruth", "ObjectScene", "PointTruth", "Query"),
+        ".options": ("InputPath",),
+        ".semantic": ("AnnotatedView", "SemanticClass", "SemanticDataset", "SemanticScene", "SemanticTruth"),
+        ".splat_file": ("read_splat",),
+    },
+)

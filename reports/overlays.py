@@ -7,6 +7,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 _GOLDEN_TURN = 0.381966
+_FIRST_COLOURS = (
+    *((235, 45, 45), (30, 185, 70), (45, 95, 250), (255, 220, 0), (0, 215, 230)),
+    *((240, 60, 235), (255, 135, 0), (125, 40, 190), (185, 250, 110), (255, 175, 200)),
+)
+"""Hues alone can't keep more than about six classes apart."""
 
 
 def class_colours(count: int) -> np.ndarray:
@@ -14,7 +19,9 @@ def class_colours(count: int) -> np.ndarray:
     colours = [
         colorsys.hsv_to_rgb(0.02 + index * _GOLDEN_TURN % 1, 0.85, (1, 0.75)[index // 8 % 2]) for index in range(count)
     ]
-    return (np.reshape(colours, (-1, 3)) * 255).round().astype(np.uint8)
+    table = (np.reshape(colours, (-1, 3)) * 255).round().astype(np.uint8)
+    table[: len(_FIRST_COLOURS)] = np.array(_FIRST_COLOURS)[:count]
+    return table
 
 
 def overlay(photo: np.ndarray, positions: np.ndarray, colours: np.ndarray) -> np.ndarray:

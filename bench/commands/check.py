@@ -1,6 +1,6 @@
-"""`bench check`, and `bench run --dry-run`."""
+"""`bench check`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ...datasets import plugins
@@ -15,6 +15,12 @@ from ..protocol_file import load_protocol, shipped_protocols
 
 def check_target(target: str, overrides: Sequence[str]) -> int:
     path = Path(target)
+    groups = ["datasets", *(f"methods.{task}" for task in plugins.registered("tasks"))]
+    groups = [group for group in groups if target in plugins.registered(group) and not path.exists()]
+    if groups or target.endswith(".py") or target.rpartition(":")[0].endswith(".py"):
+        from .check_plugin import check_plugin
+
+        return check_plugin(target, groups, overrides)
     if (
         not path.exists()
         or path.suffix.lower() in (".yaml", ".yml")
@@ -27,15 +33,20 @@ def check_target(target: str, overrides: Sequence[str]) -> int:
 
 
 def check_protocol(reference: str, overrides: Sequence[str]) -> int:
-    """Describe the run, and return the exit status that it is known to have."""
     protocol = load_protocol(reference, overrides)
     with progress.bars():
         plan = make_plan(protocol, workspace_cache())
+    return report_plan(plan)
+
+
+def report_plan(plan: Plan, other_failures: Iterable[str] = ()) -> int:
+    """Describe the run, and return the exit status that it is known to have."""
     _describe(plan)
-    for (method, scene), cause in plan.foreseen.items():
-        err.print(f"will fail: {method} on {scene}: {cause}", style="red")
-    out.print(f"{len(plan.foreseen)} will fail; the rest is ready to run." if plan.foreseen else "Ready to run.")
-    return 1 if plan.foreseen else 0
+    failures = [*(f"{method} on {scene}: {cause}" for (method, scene), cause in plan.foreseen.items()), *other_failures]
+    for failure in failures:
+        err.print(f"will fail: {failure}", style="red")
+    out.print(f"{len(failures)} will fail; the rest is ready to run." if failures else "Ready to run.")
+    return 1 if failures else 0
 
 
 def _describe(plan: Plan) -> None:

@@ -4,15 +4,16 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import pandas as pd
 
 from ...datasets.contract import Dataset, SceneT, TruthT
 from ...datasets.options import Options
-from ...methods.contract import Cache, Method, PredictionT
+from ...methods.contract import Cache, Context, Method, PredictionT
 from ...methods.training.settings import TrainSettings
 from ...metrics.statistics import Statistic
+from ...reports.pictures import Pictures
 
 KeyT = TypeVar("KeyT")
 
@@ -70,6 +71,10 @@ class Task(Options, Generic[SceneT, TruthT, KeyT, PredictionT]):
     def answer_key(self, case: Case[SceneT, TruthT], cache: Cache) -> KeyT:
         """What is scored in a scene, and its truth. No method has a say in it."""
 
+    def untrained_key(self, case: Case[SceneT, TruthT], earlier: Self, scores: Sequence[Score], cache: Cache) -> KeyT:
+        """The answer key of a scene whose trained splat is gone, given its `scores` under the `earlier` rule."""
+        return self.answer_key(case, cache)
+
     def oracle(self, key: KeyT) -> Any:
         """What oracle rungs and simulated observers may know."""
         return None
@@ -92,6 +97,12 @@ class Task(Options, Generic[SceneT, TruthT, KeyT, PredictionT]):
     @abstractmethod
     def statistics(self, scores: pd.DataFrame, scenes: Sequence[str]) -> dict[str, Statistic]:
         """Each summary metric as a function of `scenes`, from the rows of one method, split, seed and property."""
+
+    def pictures(
+        self, method: Method, prepared: Any, prediction: PredictionT, key: KeyT, context: Context
+    ) -> Pictures | None:
+        """What the report shows of a prediction. It is drawn once all is scored, and a fault costs only itself."""
+        return None
 
     @abstractmethod
     def save(self, prediction: PredictionT, folder: Path, rung: str) -> None: ...

@@ -13,7 +13,7 @@ import pandas as pd
 from ...datasets.contract import Dataset
 from ...datasets.errors import InputError, SceneFailure
 from ...datasets.objects import MassTruth, ObjectDataset, ObjectScene, PartTruth, PointTruth
-from ...methods.contract import Cache, Method
+from ...methods.contract import Cache, Context, Method
 from ...methods.physics.contract import (
     TRUE_MATERIALS,
     TRUE_OBSERVATIONS,
@@ -30,6 +30,7 @@ from ...metrics.calibration import RankCorrelation, calibration
 from ...metrics.catalogue import METRICS
 from ...metrics.quantities import errors, log_gaps, pairwise_accuracy, pooled_mean
 from ...metrics.statistics import Combined, Mean, Statistic
+from ...reports.pictures import Pictures
 from .contract import CONFIGURED, Case, Score, Task
 
 TruthT = TypeVar("TruthT", MassTruth, PointTruth)
@@ -73,6 +74,15 @@ class PhysicsTask(Task[ObjectScene, TruthT, Case[ObjectScene, TruthT], Predictio
 
     def rungs(self, method: Method, key: Case[ObjectScene, TruthT]) -> tuple[str, ...]:
         return method.rungs() if key.truth.parts else ()
+
+    def pictures(
+        self, method: Method, prepared: Any, prediction: PredictionT, key: Case[ObjectScene, TruthT], context: Context
+    ) -> Pictures | None:
+        if key.scene.capture is None:
+            return None
+        from .physics_pictures import draw
+
+        return draw(method, prepared, key.scene, key.truth.parts, context)
 
     def save(self, prediction: PredictionT, folder: Path, rung: str) -> None:
         text = json.dumps(asdict(prediction), default=lambda array: array.tolist())

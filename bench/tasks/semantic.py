@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from ...datasets.errors import SceneFailure
+from ...datasets.errors import InputError, SceneFailure
 from ...datasets.semantic import SemanticScene, SemanticTruth
-from ...methods.contract import Cache, Method
+from ...methods.contract import Cache, Context, Method
 from ...methods.lifting.contract import SemanticPrediction
 from ...methods.lifting.oracle import ANNOTATION, REFERENCE, SemanticOracle
 from ...methods.lifting.transfer import LabelsGaussians, Radius
@@ -20,6 +20,8 @@ from ...methods.training.settings import TrainSettings
 from ...metrics import segmentation
 from ...metrics.catalogue import METRICS
 from ...metrics.statistics import Combined, Mean, PooledRatio, Statistic, ratio
+from ...reports.pictures import Pictures
+from . import semantic_pictures
 from .contract import CONFIGURED, Case, Score, Task
 from .semantic_key import AnswerKey, OfficialKey, PaperKey, check_splat, count_pixels
 
@@ -69,6 +71,18 @@ class SemanticTask(Task[SemanticScene, SemanticTruth, AnswerKey, SemanticPredict
             OfficialKey.of(case, cache) if self.rule == "official" else PaperKey.of(case, self.reference_radius, cache)
         )
 
+    def untrained_key(self, case: SemanticCase, earlier: Self, scores: Sequence[Score], cache: Cache) -> AnswerKey:
+        if self.rule == "official":
+            return self.answer_key(case, cache)
+        if (earlier.rule, earlier.reference_radius) != (self.rule, self.reference_radius):
+            raise InputError(
+                f"the paper's rule scores the classes that a scene's splat reaches, and that of {case.scene.id} is not "
+                "with the dataset, as when it was trained for the run: use `bench run` on the results' protocol.yaml "
+                "with these settings, which reuses the cache"
+            )
+        names = {score.item for score in scores}
+        return replace(self.answer_key(case, cache), scored=np.array([one.name in names for one in case.scene.classes]))
+
     def oracle(self, key: AnswerKey) -> SemanticOracle:
         return key.oracle
 
@@ -101,6 +115,11 @@ class SemanticTask(Task[SemanticScene, SemanticTruth, AnswerKey, SemanticPredict
             scores.loc[scores["class"] == ""].pivot(index="scene", columns="metric", values="value").loc[list(scenes)]
         )
         return {metric: Mean(whole[metric].to_numpy()) for metric in whole if metric in METRICS}
+
+    def pictures(
+        self, method: Method, prepared: Any, prediction: SemanticPrediction, key: AnswerKey, context: Context
+    ) -> Pictures:
+        return semantic_pictures.draw(prediction, key, self.rule, context.cache)
 
     def save(self, prediction: SemanticPrediction, folder: Path, rung: str) -> None:
         compact = replace(prediction, vertices=prediction.vertices.astype(np.int32))

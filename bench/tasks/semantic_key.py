@@ -33,6 +33,10 @@ class AnswerKey(ABC):
     def count(self, prediction: SemanticPrediction) -> np.ndarray:
         """(classes, 3) TP, FP and FN."""
 
+    @abstractmethod
+    def judge(self, prediction: SemanticPrediction) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(V,) each: the true class, whether the vertex is a hit, and whether a claim on it is false."""
+
     def listed(self, counts: np.ndarray) -> np.ndarray:
         """(classes,) bool: those that make up this scene's mean."""
         return self.scored
@@ -63,6 +67,13 @@ class PaperKey(AnswerKey):
         counted = truth != UNANNOTATED
         return segmentation.one_against_rest(prediction.classes[counted], truth[counted], self.sizes)
 
+    def judge(self, prediction: SemanticPrediction) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        truth = self.labels[prediction.vertices]
+        counted, right = (truth != UNANNOTATED) & self.scored[prediction.classes], truth == prediction.classes
+        hit, false = np.zeros((2, len(self.labels)), bool)
+        hit[prediction.vertices[counted & right]] = false[prediction.vertices[counted & ~right]] = True
+        return self.labels, hit, false
+
 
 @dataclass(frozen=True, eq=False)
 class OfficialKey(AnswerKey):
@@ -81,6 +92,11 @@ class OfficialKey(AnswerKey):
     def count(self, prediction: SemanticPrediction) -> np.ndarray:
         counted = self.counted
         return segmentation.single_label(prediction.labels()[counted], self.accepted[counted], len(self.scored))
+
+    def judge(self, prediction: SemanticPrediction) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        labels = prediction.labels()
+        claimed, right = self.counted & (labels >= 0), (self.accepted == labels[:, None]).any(1)
+        return self.accepted[:, 0], claimed & right, claimed & ~right
 
     def listed(self, counts: np.ndarray) -> np.ndarray:
         return counts.sum(1) > 0

@@ -1,0 +1,1 @@
+"""Test a method or a dataset against its contract."""
