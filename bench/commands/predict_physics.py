@@ -91,7 +91,7 @@ def predict_physics(name: str, folder: Path, out: Path, given: dict[str, Any]) -
         places = np.array([on_disk.locate(query) for query in queries]).reshape(-1, 3)
         scene = replace(scene, capture=of_object or capture, metric=settings.metric)
         shape = Shape.of(scene, method.geometry, cache)
-        scale = _metres_per_unit(settings, shape.points, places[len(settings.points) :])
+        scale = _metres_per_unit(settings, shape.points, places[len(settings.points) :]) if of_object else None
         findings = method.find(scene, shape, Context(cache))
         mass = None
         if of_object and scale:
@@ -179,6 +179,4 @@ def _write(
     for name, table in (tables | {"replies": pd.DataFrame(findings.details.get("replies", []))}).items():
         if len(table):
             (folder / f"{name}.csv").write_text(to_csv(table), encoding="utf-8")
-    return [
-        table[[key for key in table if not str(key).endswith(("aleatoric", "epistemic"))]] for table in tables.values()
-    ]
+    return [table.drop(columns=table.filter(regex="aleatoric|epistemic").columns) for table in tables.values()]

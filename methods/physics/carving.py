@@ -26,14 +26,6 @@ class Carved:
     def volume(self) -> float:
         return int(np.bitwise_count(self.blocks).sum(dtype=np.int64)) * self.step**3
 
-    def nodes(self) -> Iterable[np.ndarray]:
-        """The positions (N, 3) of the nodes that are left, a slab at a time."""
-        for x, slab in enumerate(self.blocks):
-            bits = np.unpackbits(slab.astype("<u8").view(np.uint8), bitorder="little")
-            y, z, i, j, k = np.nonzero(bits.reshape(*slab.shape, _SIDE, _SIDE, _SIDE))
-            if len(y):
-                yield self.origin + self.step * np.stack([_SIDE * x + i, _SIDE * y + j, _SIDE * z + k], 1)
-
 
 def padded_box(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From the 1st to the 99th percentile, and a tenth more on each side."""
@@ -140,6 +132,7 @@ def _carve_view(
                     kept = np.uint64(0)
                     for bit in range(64):
                         x, y, z = _in_camera(matrix, i + (bit >> 4), j + (bit >> 2 & 3), k + (bit & 3))
-                        needed = limit[_pixel(fy * y / z + cy, height), _pixel(fx * x / z + cx, width)]
+                        row, column = _pixel(fy * y / z + cy, height), _pixel(fx * x / z + cx, width)
+                        needed = limit[row, column] if z > 0 else limit[0, 0]
                         kept |= np.uint64(np.sqrt(x * x + y * y + z * z) > needed) << np.uint64(bit)
                     blocks[a, b, c] = word & kept

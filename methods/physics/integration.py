@@ -69,7 +69,7 @@ def _uncertainty(materials: MaterialMap, sizes: np.ndarray, density: Quantity, d
     if not (total := amounts @ load) > 0:
         return None
 
-    def product_variance(of_density: np.ndarray, of_depth: np.ndarray) -> float:
+    def product_variance(of_density: np.ndarray, of_depth: np.ndarray) -> np.ndarray:
         return amounts**2 @ (of_density * depth.mean**2 + of_depth * density.mean**2 + of_density * of_depth)
 
     aleatoric = product_variance(density.aleatoric, depth.aleatoric)

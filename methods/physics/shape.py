@@ -95,8 +95,8 @@ class Shape:
         if self.splat:
             return self.splat.read()
         count = len(self.surface)
-        gaps = KDTree(self.surface).query(self.surface[:: 1 + count // 2000], k=[min(5, count)])[0]
-        width = 0.6 * max(SURFACE_VOXEL * self.unit, float(np.median(gaps)))
+        gaps = KDTree(self.surface).query(self.surface[:: 1 + count // 2000], k=5)[0]
+        width = 0.6 * max(SURFACE_VOXEL * self.unit, float(np.median(np.nan_to_num(gaps, posinf=0).max(1))))
         return Gaussians(self.surface, np.tile([1, 0, 0, 0], (count, 1)), np.full((count, 3), width), np.ones(count))
 
     def depth(self, frame: Frame) -> np.ndarray:
@@ -113,7 +113,7 @@ class Shape:
     def carved(self, margin: float) -> Carved:
         stored = self.cache.arrays(_carving, self, margin)
         if not stored["blocks"].any():
-            raise SceneFailure("carving left no volume: each view must show the whole object, and fit its camera")
+            raise SceneFailure("carving left no volume: the points, silhouettes and cameras don't fit each other")
         return Carved(stored["origin"], CARVING_STEP * self.unit, stored["blocks"])
 
     def locate(self, query: Query) -> np.ndarray:
@@ -140,9 +140,10 @@ def _not_empty(points: np.ndarray) -> np.ndarray:
     return points
 
 
-@shared_step(version=1, compress=True)
+@shared_step(version=2, compress=True)
 def _carving(shape: Shape, margin: float) -> Arrays:
-    box, views = padded_box(shape.sample(SOURCE_VOXEL)), thread_map(shape.view, shape.capture.frames)
+    box = padded_box(shape.sample(SOURCE_VOXEL))
+    views = thread_map(lambda frame: shape.view(frame).open_ended(), shape.capture.frames)
     carved = carve(box, CARVING_STEP * shape.unit, views, margin * shape.unit)
     return {"origin": carved.origin, "blocks": carved.blocks}
 

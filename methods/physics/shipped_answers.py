@@ -10,7 +10,7 @@ from ..observers.contract import THICKNESS, Candidate, Range
 
 _MOST_MATERIALS = 5
 _NUMBER = r"(\d[\d,]*\.?\d*|\.\d+)"
-_ITEM = re.compile(rf"\(([^\d:][^:]*):\s*{_NUMBER}(?:\s*[-\u2013\u2014]\s*{_NUMBER})?([^:]*)")
+_ITEM = re.compile(rf"\(([^\d:][^:]*):\s*{_NUMBER}(?:\s*[-\u2013\u2014]\s*{_NUMBER})?([\s,)][^:]*|[a-zA-Z][^:]*)?")
 _UNITS = {
     "density": {"kg/m3": 1, "g/cm3": 1000, "g/cc": 1000, "g/ml": 1000},
     THICKNESS: {"cm": 0.01, "mm": 0.001, "m": 1, "in": 0.0254, "inch": 0.0254, "inches": 0.0254},
@@ -40,7 +40,7 @@ def _candidate(item: str, name: str, read_units: bool) -> Candidate:
     if not match or re.match(r"material \d", material := match[1].strip().lower()):
         raise ValueError(f"{item!r:.80} is not of the form (material: low-high unit)")
     low, high = (float(end.replace(",", "")) for end in (match[2], match[3] or match[2]))
-    unit = re.sub(r"[\s^,.)]", "", match[4].lower().replace("³", "3"))
+    unit = re.sub(r"[\s^,.)]", "", (match[4] or "").lower().replace("³", "3"))
     if name == "hardness":
         if unit not in ("shorea", "shored", "a", "d"):
             raise ValueError(f"{item!r:.80} names neither Shore A nor Shore D")

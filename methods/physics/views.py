@@ -24,6 +24,14 @@ class ShapeView:
         (fx, _, cx), (_, fy, cy) = camera.intrinsics[:2]
         return cls(camera, silhouette, depth * _ray_lengths(fx, fy, cx, cy, camera.width, camera.height))
 
+    def open_ended(self) -> "ShapeView":
+        """If the object leaves the picture, a copy whose border carves nothing, nor anything beyond it."""
+        inside = np.count_nonzero(self.silhouette[1:-1, 1:-1])
+        if 0 < inside == np.count_nonzero(self.silhouette):
+            return self
+        silhouette = np.pad(self.silhouette[1:-1, 1:-1], 1, constant_values=True)
+        return ShapeView(self.camera, silhouette, np.pad(self.distance[1:-1, 1:-1], 1))
+
     def sees(self, points: np.ndarray, tolerance: float, border: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """The indices and pixels (column, row) of the points that lie at most `tolerance` behind the surface."""
         position, depth = self.camera.project(points)
