@@ -99,10 +99,14 @@ class Endpoint(Options):
         """The server's chat completion as it came, good or bad."""
         import openai
 
-        headers = {} if self._key() else {"Authorization": openai.omit}
-        if not self._is_openai:
-            headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
-        client = _client(self.base_url, self._key() or "none", self.retries, self.timeout)
+        headers: dict[str, Any] = {}
+        if not self._is_openai:  # The library adds these from the variables that describe an account at OpenAI.
+            custom = (
+                line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            )
+            headers = dict.fromkeys(filter(None, ("OpenAI-Organization", "OpenAI-Project", *custom)), openai.omit)
+        headers["Authorization"] = f"Bearer {self._key()}" if self._key() else openai.omit
+        client = _client(self.base_url, self.retries, self.timeout)
         try:
             raw = client.chat.completions.with_raw_response.create(
                 **self._body(request, pictures), extra_headers=headers
@@ -161,11 +165,12 @@ class Endpoint(Options):
 
 
 @lru_cache(maxsize=8)
-def _client(base_url: str, key: str, retries: int, timeout: float) -> "OpenAI":
+def _client(base_url: str, retries: int, timeout: float) -> "OpenAI":
+    """It holds no key, and takes none from the environment: each call brings its own."""
     import openai
 
     limits = openai.Timeout(timeout, connect=min(timeout, 10))
-    return openai.OpenAI(base_url=base_url, api_key=key, admin_api_key="", max_retries=retries, timeout=limits)
+    return openai.OpenAI(base_url=base_url, api_key="-", admin_api_key="", max_retries=retries, timeout=limits)
 
 
 def _image_part(picture: np.ndarray) -> Json:
