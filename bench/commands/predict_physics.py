@@ -160,7 +160,8 @@ def _sentence(result: dict[str, Any]) -> str:
     if result["mass_kg"] is None:
         return f"No mass: {result['no_mass']}."
     ends = " ({} {:.3g} to {:.3g})".format(result["interval"], *result["interval_kg"]) if result["interval"] else ""
-    return f"Mass: {result['mass_kg']:.3g} kg{ends}, in {1000 * result['volume_m3']:.3g} litres of material."
+    caveat = f" The {result['interval']} is of the materials' values, and holds no error of shape." if ends else ""
+    return f"Mass: {result['mass_kg']:.3g} kg{ends}, in {1000 * result['volume_m3']:.3g} litres of material.{caveat}"
 
 
 def _write(

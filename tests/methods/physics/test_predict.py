@@ -16,7 +16,7 @@ from splatbench.methods.physics.subject import longest_side
 
 MODELS = """
 import numpy as np
-from splatbench.methods.observers.contract import Answer, Observation, Range, Segmenter
+from splatbench.methods.observers.contract import Answer, Candidate, Observation, Range, Segmenter
 from splatbench.methods.observers.local import LocalObserver
 
 VALUES = {"density": 600, "friction": 0.4, "hardness": 150, "stiffness": 10, "thickness": 0.002}
@@ -33,6 +33,15 @@ class Wood(LocalObserver):
     def observe(self, scene, views, properties, context):
         values = {name: Range(0.8 * VALUES[name], 1.2 * VALUES[name]) for name in properties}
         return Answer(tuple(Observation(view, 1, "wood", 0.9, values) for view in range(len(views))))
+
+    def caption(self, scene, frame, context):
+        return Answer("a stool")
+
+    def candidates(self, scene, caption, name, count, context):
+        return Answer((Candidate("wood", Range(VALUES[name] / 2, VALUES[name])),))
+
+    def thicknesses(self, scene, caption, materials, context):
+        return self.candidates(scene, caption, "thickness", 1, context)
 """
 
 
@@ -63,7 +72,11 @@ def predict(bench, tmp_path):
     def run(folder, *settings, method="physgs"):
         models = f"observer.use={tmp_path}/models.py:Wood", f"segmenter.use={tmp_path}/models.py:Whole"
         out = tmp_path / f"out-{len(list(tmp_path.glob('out-*')))}"
-        words = [word for setting in (*models, *settings) for word in ("--set", setting)]
+        words = [
+            word
+            for setting in (*models[: 1 if method == "nerf2physics" else 2], *settings)
+            for word in ("--set", setting)
+        ]
         outcome = bench("predict", method, folder, "--out", out, *words)
         outcome.written = out
         outcome.result = json.loads((out / "result.json").read_text()) if out.exists() else None
@@ -108,6 +121,21 @@ def test_one_known_length_stands_in_for_metric_scale(capture, predict, stool):
     assert (asked.written / "maps" / "density.png").is_file()
     assert mass(scaled, f"length={longest_side(stool.scene.cloud.points())}") == pytest.approx(metric, rel=0.2)
     assert mass(scaled, "length=0.1", "between=[[0, 0, 1], [0.7, 0, 1]]") == pytest.approx(metric, rel=0.01)
+
+
+def test_depth_maps_need_no_splat_and_a_range_stays_a_range(capture, predict, stool):
+    folder = capture("stool")
+    (folder / "splat.ply").unlink()
+    poses = json.loads((folder / "transforms.json").read_text())
+    for entry, frame in zip(poses["frames"], stool.scene.capture.frames, strict=True):
+        entry["depth_file_path"] = f"{frame.name}.png"
+        Image.fromarray((1000 * frame.depth()).round().astype(np.uint16)).save(folder / entry["depth_file_path"])
+    (folder / "transforms.json").write_text(json.dumps(poses))
+    outcome = predict(folder, "metric=true", "geometry=cloud", "weights=uniform", method="nerf2physics")
+    assert outcome.status == 0, outcome.err
+    assert outcome.result["interval"] == "range"
+    assert outcome.result["interval_kg"][1] == pytest.approx(4 * outcome.result["interval_kg"][0])
+    np.testing.assert_allclose(PlyData.read(outcome.written / "properties.ply")["vertex"]["density"], 450)
 
 
 def test_a_room_gets_maps_and_points_and_no_mass(capture, predict, sphere):
