@@ -25,9 +25,14 @@ def serve(port: int) -> None:
     except OSError as error:
         raise InputError(f"port {port} can't be used ({error.strerror}): choose another with --port") from None
     deliver_earlier()
-    print(f"MLflow UI: http://{_HOST}:{port} (Ctrl-C stops it)", flush=True)
-    # The URI may hold a password, so it stays off the command line. The job runners serve nothing that we log.
-    settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    # Without the query MLflow opens on its pages for tracing language models, which are empty here.
+    print(f"MLflow UI: http://{_HOST}:{port}/#/experiments?workflowType=machine_learning (Ctrl-C stops it)", flush=True)
+    # The URI may hold a password, so it stays off the command line. Job runners and the gateway serve nothing of ours.
+    settings = {
+        "MLFLOW_BACKEND_STORE_URI": uri,
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
+    }
     options = [
         "--host",
         _HOST,
