@@ -11,7 +11,7 @@ import numpy as np
 from ...datasets.camera import Camera
 from .compiled import kernel
 from .compositing import ALL_ROWS
-from .lanes import bits, ramp, sqrt
+from .lanes import bits, prefetch, ramp, sqrt
 from .projection import DEPTH, REACH, TILE, U_DX, U_DY, V_DX, Projection, X, Y
 
 
@@ -93,7 +93,9 @@ def _fill(
     entries: np.ndarray,
 ) -> None:
     for index in range(len(keys)):
-        member = keys[index] & 0xFFFFFFFF
+        member, ahead = keys[index] & 0xFFFFFFFF, keys[min(index + 4, len(keys) - 1)] & 0xFFFFFFFF
+        prefetch(ellipses, ahead * ellipses.shape[1])
+        prefetch(spans, ahead * spans.shape[1])
         ellipse = ellipses[member]
         v_dx, u_dx, u_dy = np.float64(ellipse[V_DX]), np.float64(ellipse[U_DX]), np.float64(ellipse[U_DY])
         inverse = 1 / (v_dx * v_dx + u_dx * u_dx)
