@@ -45,8 +45,9 @@ def export_scenes(protocol: Protocol, folder: Path, cache: StepCache) -> Iterato
             raise InputError(f"the scenes of the {header.task} task can't be exported")
         if training and task.lacks_splat(scene):
             training.check()
-        for source in sources.values() if isinstance(scene, SemanticScene) else ():
-            source.files(scene)
+        if isinstance(scene, SemanticScene):
+            for source in sources.values():
+                source.files(scene)
     for split, dataset, scene in progress.track(scenes, "Exporting scenes"):
         (target := folder / split / scene.id).mkdir(parents=True)
         for name, source in sources.items():

@@ -73,7 +73,7 @@ class StoredRun:
                 ]
                 if len(parts[0]) != len(parts[1]):
                     raise InputError(_SETTABLE)
-                datasets[split] = [_moved(*pair, file, overrides) for pair in zip(*parts, strict=True)]
+                datasets[split] = [_moved(old, new, file, overrides) for old, new in zip(*parts, strict=True)]
         problems.raise_any()
         splits = {name: [plugins.describe(part, "dataset") for part in parts] for name, parts in datasets.items()}
         typed = yaml.safe_load(file.read_bytes())  # To be written again, and `read_yaml` leaves numbers as text.

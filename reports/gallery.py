@@ -74,7 +74,7 @@ class Gallery:
 
     def _showing(self, rows: pd.DataFrame, metric: str) -> Showing:
         """Of the method's seeds, the first."""
-        name, split, seed, scene = rows[["method", "split", "seed", "scene"]].iloc[0]
+        name, split, seed, scene = rows[["method", "split", "seed", "scene"]].to_numpy().tolist()[0]
         seeded, rows = rows["seed"].nunique() > 1, rows.loc[rows["seed"] == seed]
         value = rows.loc[(rows["metric"] == metric) & (rows["class"] == ""), "value"].mean()
         label = captions.label(self.results.run, name) + f", seed {seed}" * seeded
@@ -94,8 +94,8 @@ class Gallery:
             self.spent += len(encoded)
         stored = json.loads(file.read_bytes()) if (file := folder / "prediction.json").is_file() else None
         details = stored.get("details") if isinstance(stored, dict) else None
-        for title in ("materials", "replies") if isinstance(details, dict) else ():
-            if isinstance(rows := details.get(title), list) and rows:
+        for title in ("materials", "replies"):
+            if isinstance(details, dict) and isinstance(rows := details.get(title), list) and rows:
                 showing.details.append(_details(title, rows))
                 self.spent += sum(len(cell) + 9 for row in showing.details[-1].rows for cell in row)
 

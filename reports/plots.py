@@ -53,10 +53,10 @@ class Subject:
         """The complete methods, best first, and those with an oracle last."""
         lead, methods = self.metrics[0], self.results.run.methods
         rows = {name: own for name, own in by_method(self.results, self.summary).items() if not status(own)}
-        rows = {name: own for name, own in rows.items() if lead in own.index and own["value"].notna()[lead]}
-        merit = {name: float(METRICS[lead].merit(own["value"][lead])) for name, own in rows.items()}
+        values = {name: np.array(own["value"].get(lead, np.nan), float) for name, own in rows.items()}
+        merit = {name: float(METRICS[lead].merit(value)) for name, value in values.items() if np.isfinite(value)}
         return {
-            name: rows[name] for name in sorted(rows, key=lambda one: (methods[one].oracle_rung or "", -merit[one]))
+            name: rows[name] for name in sorted(merit, key=lambda one: (methods[one].oracle_rung or "", -merit[one]))
         }
 
     def title(self, subject: str = "") -> str:

@@ -83,8 +83,9 @@ class _Trial:
     def perfect(self) -> None:
         task, scored = self.track.task, False
         for name, case in self.cases.items():
+            truth = self.track.perfect(case)
             task.check(case, [], self.cache)
-            truth, key = self.track.perfect(case), task.answer_key(case, self.cache)
+            key = task.answer_key(case, self.cache)
             for score in task.score({CONFIGURED: task.complete(truth, key, self.cache)}, key):
                 if score.metric == task.objective and not score.item:
                     scored = True

@@ -53,8 +53,9 @@ def _true_points(case: Case) -> PointPrediction:
 
 
 # In ScanNet++'s layout, no file that a scene names holds a label.
-_ROOMS = SyntheticRooms(layout="scannetpp", count=1, views=6, width=96, height=72)
-_OBJECTS, _RUNGS = SyntheticObjects(count=5, views=6, size=128), (TRUE_OBSERVATIONS, TRUE_MATERIALS)
+_ROOMS = SyntheticRooms.model_validate({"layout": "scannetpp", "count": 1, "views": 6, "width": 96, "height": 72})
+_OBJECTS = SyntheticObjects.model_validate({"count": 5, "views": 6, "size": 128})
+_RUNGS = (TRUE_OBSERVATIONS, TRUE_MATERIALS)
 _TRACKS = (
     Track("semantic", SemanticScene, SemanticTruth, (ANNOTATION, REFERENCE), _ROOMS, _true_labels, 1),
     Track("mass", ObjectScene, MassTruth, _RUNGS, _OBJECTS, _true_mass, 0),

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import pandas as pd
 
@@ -71,8 +71,8 @@ class Task(Options, Generic[SceneT, TruthT, KeyT, PredictionT]):
     def answer_key(self, case: Case[SceneT, TruthT], cache: Cache) -> KeyT:
         """What is scored in a scene, and its truth. No method has a say in it."""
 
-    def untrained_key(self, case: Case[SceneT, TruthT], earlier: Self, scores: Sequence[Score], cache: Cache) -> KeyT:
-        """The answer key of a scene whose trained splat is gone, given its `scores` under the `earlier` rule."""
+    def untrained_key(self, case: Case[SceneT, TruthT], earlier: Any, scores: Sequence[Score], cache: Cache) -> KeyT:
+        """The answer key of a scene whose trained splat is gone, given its `scores` under the `earlier` task."""
         return self.answer_key(case, cache)
 
     def oracle(self, key: KeyT) -> Any:

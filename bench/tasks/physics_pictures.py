@@ -37,18 +37,18 @@ def draw(method: Method, prepared: Any, scene: ObjectScene, truth: PartTruth | N
         panels["masks"] = Panel("Part masks", overlay(photo, parts, class_colours(parts.max() + 2)))
     elif silhouette is not None:
         panels["masks"] = Panel("Silhouette", overlay(photo, silhouette.astype(int) - 1, class_colours(1)))
-    name, values = "density", {}
+    name = "density"
+    values: dict[Kind, np.ndarray] = {}
     if isinstance(method, MaterialMethod):
         name = method.properties(scene)[0]
         values["prediction"] = _predicted(method, prepared[0], name, scene, frame, context)
     if truth:
         values["truth"] = np.append(truth.values(name), np.nan)[truth.part_map(frame)]
     legends: Legends = {}
-    for kind, title in (("prediction", f"Predicted {name}"), ("truth", f"True {name}")):
-        if kind in values:
-            panels[kind] = Panel(title, _amount_colours(values[kind], name))
-            ticks = _amount_colours(np.array([_TICKS[name]], float), name)[0]
-            legends[f"{name.title()} ({UNITS[name]})"] = _named([f"{tick:g}" for tick in _TICKS[name]], ticks)
+    for kind, amounts in values.items():
+        panels[kind] = Panel(f"{'True' if kind == 'truth' else 'Predicted'} {name}", _amount_colours(amounts, name))
+        ticks = _amount_colours(np.array([_TICKS[name]], float), name)[0]
+        legends[f"{name.title()} ({UNITS[name]})"] = _named([f"{tick:g}" for tick in _TICKS[name]], ticks)
     if len(values) == 2:
         panels["error"] = Panel("Predicted / true", _ratio_colours(values["prediction"] / values["truth"]))
         legends["Predicted / true"] = _named(list(_RATIOS), _ratio_colours(np.array(list(_RATIOS.values()))))

@@ -80,4 +80,4 @@ def _points_seen(points: np.ndarray, camera: Camera) -> np.ndarray:
     order = np.argsort(depth)
     rank = np.full((camera.height, camera.width), len(order))
     np.minimum.at(rank, (rows[order], columns[order]), np.arange(len(order)))
-    return np.append(index[order], -1).astype(np.int32)[minimum_filter(rank, 3)]
+    return np.append(index[order], -1).astype(np.int32).take(minimum_filter(rank, 3).astype(np.intp))
