@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/installed
 	$(BIN)/bench run demo-semantic
+	$(BIN)/bench run demo-mass
 
 install: .venv/installed
 

@@ -2,8 +2,8 @@ name: demo-semantic
 description: Three lifting methods on simulated rooms with a simulated detector. Needs no data.
 task: semantic
 splits:
-  validation: {dataset: synthetic-rooms, layout: replica, seed: 1, count: 3}
-  test: {dataset: synthetic-rooms, layout: scannetpp, seed: 2, count: 5}
+  validation: {dataset: synthetic-rooms, layout: replica, seed: 1, count: 5}
+  test: {dataset: synthetic-rooms, layout: scannetpp, seed: 2, count: 8}
 methods:
   lifter:
     use: lifter

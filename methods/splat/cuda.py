@@ -9,6 +9,7 @@ import torch
 
 from ...datasets.camera import Camera
 from ...datasets.gaussians import Gaussians
+from ..gpu import gpu_turn
 from .evidence import Ballot, Evidence
 from .projection import LOW_PASS, NEAR
 from .votes import add_votes
@@ -38,6 +39,7 @@ def run_gsplat(
     return image[0].permute(2, 0, 1), alpha[0].permute(2, 0, 1), info
 
 
+@gpu_turn()
 def draw(gaussians: Gaussians, camera: Camera, colours: np.ndarray) -> np.ndarray:
     """(channels + 2, H, W): the weighted sums of the colours, of the depths and of 1."""
     means, quats, scales, opacities = _upload(gaussians)
@@ -46,6 +48,7 @@ def draw(gaussians: Gaussians, camera: Camera, colours: np.ndarray) -> np.ndarra
     return torch.cat([image, alpha]).cpu().numpy()
 
 
+@gpu_turn()
 def add_evidence(gaussians: Gaussians, ballots: Iterable[Ballot], evidence: Evidence) -> None:
     """An image is linear in the Gaussians' colours, so their gradient is the weighted sum of the pixels' votes."""
     means, quats, scales, opacities = _upload(gaussians)

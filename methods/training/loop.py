@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import torch
 
 from ...datasets.gaussians import Gaussians
+from ..gpu import gpu_turn
 from ..splat import Device, render
 from .checkpoint import Checkpoint
 from .loss import loss_gradient, psnr, ssim
@@ -33,7 +34,7 @@ def fit(
     All chance in a step comes from the seed and the step's number, so a resumed run ends as an unbroken one does.
     """
     first, state = checkpoint.load() or (0, starting_state(start, recipe))
-    with _own_torch_state(device):
+    with gpu_turn() if device == "cuda" else nullcontext(), _own_torch_state(device):
         model = Model(state, recipe, start.scene_size, len(photos), device)
         saved = time.monotonic()
         for step in track(range(first, recipe.iterations)):

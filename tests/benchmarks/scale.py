@@ -99,9 +99,8 @@ def paper():
     sweep = {"splits": {"validation": split}, "methods": {"lifter": {"masks": masks, "select": grid}}}
     with TemporaryDirectory() as workspace:
         from_files(split, masks, workspace)
-        print(
-            f"  a run with all 130 candidates, from cached evidence: {bench({'task': 'semantic'} | sweep, workspace)[0]:.0f} s"
-        )
+        seconds, _, _ = bench({"task": "semantic"} | sweep, workspace)
+        print(f"  a run with all 130 candidates, from cached evidence: {seconds:.0f} s")
 
 
 def large():
