@@ -16,7 +16,7 @@ from ...datasets.formats.splat_ply import write_splat
 from ...datasets.semantic import SemanticClass, SemanticScene
 from ...datasets.workspace import atomic
 from ...methods.contract import Context
-from ...methods.lifting.contract import SemanticPrediction
+from ...methods.lifting.consensus import one_class_each
 from ...methods.lifting.mask_lifting import Lifted, MaskLifter
 from ...methods.lifting.masks import DetectorMasks
 from ...methods.lifting.view_check import check_splat_in_view
@@ -30,13 +30,15 @@ from ..problems import Problems
 from ..results_folder import check_new_folder
 from .capture_settings import CaptureSettings, take_settings
 
+_LEAST_AGREEMENT = 0.25
+"""Of a class that the user did not ask for."""
 _OVERLAYS = 12
 _UNLABELLED_GREY = 160
 
 
 class LabellingSettings(CaptureSettings):
     classes: ClassMap | None = None
-    """By default, all that the detector finds."""
+    """By default, all that the detector finds and enough views agree on."""
 
 
 def predict_semantic(name: str, folder: Path, out: Path, given: dict[str, Any]) -> None:
@@ -55,13 +57,17 @@ def predict_semantic(name: str, folder: Path, out: Path, given: dict[str, Any]) 
         scene = replace(scene, splat=settings.find_or_train_splat(folder, capture, cache))
         lifted = method.prepare(scene, Context(cache))
         assert isinstance(lifted, Lifted)
-        claims = SemanticPrediction.from_members(len(lifted.geometry.gaussians), method.select_all(lifted))
+        positions, agreement = one_class_each(lifted, method.select_all(lifted), 0 if classes else _LEAST_AGREEMENT)
         with atomic(out) as draft:
             draft.mkdir()
-            counts = _write(draft, lifted, claims.labels())
+            counts = _write(draft, lifted, positions, agreement)
             used = plugins.describe(method) | settings.model_dump(mode="json")
             (draft / "settings.yaml").write_text(yaml.safe_dump(used, sort_keys=False), encoding="utf-8")
     progress.out.print(counts.to_string(index=False, float_format="{:.3f}".format))
+    if not classes and (doubted := counts["class"][agreement < _LEAST_AGREEMENT].tolist()):
+        progress.out.print(
+            f"Left out, as most views disagree: {', '.join(doubted)}. Name them in `classes` to keep them."
+        )
     if not settings.metric:
         progress.out.print(
             f"No metric scale: `auto` radii come from the splat's spacing, {lifted.geometry.spacing:.3g}."
@@ -95,7 +101,7 @@ def _detected_classes(method: MaskLifter, scene: SemanticScene, context: Context
     return load_classes(sorted(found))
 
 
-def _write(folder: Path, lifted: Lifted, positions: np.ndarray) -> pd.DataFrame:
+def _write(folder: Path, lifted: Lifted, positions: np.ndarray, agreement: np.ndarray) -> pd.DataFrame:
     scene, splat = lifted.geometry.scene, lifted.geometry.splat
     labels, colours = np.array([one.label for one in scene.classes]), class_colours(len(scene.classes))
     write_labelled_splat(splat, folder / "labelled.ply", {"label": np.r_[labels, 0][positions]})
@@ -108,6 +114,7 @@ def _write(folder: Path, lifted: Lifted, positions: np.ndarray) -> pd.DataFrame:
             "label": labels,
             "colour": ["#" + colour.tobytes().hex() for colour in colours],
             "views": lifted.evidence.views,
+            "agreement": agreement,
             "gaussians": gaussians,
             "share": gaussians / len(positions),
         }

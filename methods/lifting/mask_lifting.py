@@ -81,9 +81,7 @@ class MaskLifter(LabelsGaussians[Lifted | Reference]):
         if context.rung == REFERENCE:
             return Reference(geometry, context.oracle.labels)
         masks = context.oracle.masks if context.rung == ANNOTATION else self._source.masks(scene, context)
-        cameras, voting = scene.capture.downscaled(scene.downscale).cameras, self.voting()
-        stored = context.cache.arrays(_evidence, geometry, cameras, masks, voting, device_for(voting.rules))
-        return Lifted(geometry, masks, Evidence(**stored))
+        return Lifted(geometry, masks, gather_evidence(geometry, masks, self.voting()))
 
     def select_all(self, lifted: Lifted) -> list[Members]:
         nothing = Members(np.zeros(0, int), np.zeros(0))
@@ -93,6 +91,11 @@ class MaskLifter(LabelsGaussians[Lifted | Reference]):
         if isinstance(prepared, Reference):
             return self.reference_prediction(prepared)
         return self.to_vertices(prepared.geometry, self.select_all(prepared), prepared.masks)
+
+
+def gather_evidence(geometry: Geometry, masks: Masks, voting: Voting) -> Evidence:
+    cameras = geometry.scene.capture.downscaled(geometry.scene.downscale).cameras
+    return Evidence(**geometry.cache.arrays(_evidence, geometry, cameras, masks, voting, device_for(voting.rules)))
 
 
 def target_share(evidence: Evidence, position: int) -> np.ndarray:

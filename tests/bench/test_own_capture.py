@@ -99,6 +99,22 @@ def test_each_photo_is_detected_once_and_deleted_ones_are_named(bench, room, tmp
     assert (tmp_path / "half.py.calls").read_text() == "x" * 7
 
 
+def test_one_views_mistake_neither_wins_an_object_nor_adds_a_class(bench, room, tmp_path):
+    capture = save_capture(tmp_path / "capture", room)
+    chairs = [view.labels == 57 for view in room.views]
+    worst = max(range(len(chairs)), key=lambda index: chairs[index].sum())
+    for index, (frame, chair) in enumerate(zip(room.scene.capture.frames, chairs, strict=True)):
+        np.save(tmp_path / f"{frame.image().sum()}.npy", chair * np.uint16(1 if index == worst else 2))
+    recalled = 'labels = np.load(__file__.replace("half.py", f"{image.sum()}.npy"))'
+    (tmp_path / "half.py").write_text(DETECTOR.replace("labels[:, : image.shape[1] // 2] = 2", recalled))
+    masks = f"masks.use={tmp_path / 'half.py'}:LeftHalf"
+    assert "disagree: cat." in bench("predict", "lifter", capture, "--out", tmp_path / "found", "--set", masks).out
+    bench("predict", "lifter", capture, "--out", tmp_path / "named", "--set", masks, "--set", "classes=[cat, dog]")
+    found, named = (pd.read_csv(tmp_path / out / "counts.csv").gaussians.tolist() for out in ("found", "named"))
+    assert found[0] == 0 < named[0]
+    assert named[1] > 0.9 * found[1] > 0
+
+
 def test_a_splat_in_another_frame_is_stopped(bench, room, tmp_path):
     capture = save_capture(tmp_path / "capture", room)
     shutil.copy(save_capture(tmp_path / "small", room, 0.25) / "splat.ply", capture)
