@@ -151,7 +151,7 @@ class Endpoint(Options):
     @property
     def _is_openai(self) -> bool:
         parts = urlsplit(self.base_url)
-        return (parts.scheme, parts.hostname) == ("https", urlsplit(OPENAI_URL).hostname)
+        return parts.scheme == "https" and f".{parts.hostname}".endswith(".api.openai.com")  # Its regions too.
 
     @property
     def _key_variable(self) -> str | None:

@@ -22,7 +22,7 @@ class SamSegmenter(Segmenter, SamParts):  # pyright: ignore[reportIncompatibleMe
     def files(self, scene: Scene) -> Any:
         return self.weights_identity()
 
-    def segment(self, scene: Scene, frame: Frame, context: Context) -> np.ndarray:
+    def segment(self, scene: Scene, frame: Frame, context: Context) -> np.ndarray:  # pyright: ignore[reportIncompatibleMethodOverride]
         return context.cache.arrays(_parts, self, self.weights_identity(), photo_only(frame))["parts"]
 
 

@@ -15,7 +15,7 @@ from ..perception.sam import Precision
 
 DATACOMP = "laion/CLIP-ViT-B-16-DataComp.XL-s13B-b90K"
 """The hub's name for OpenCLIP's ViT-B-16 `datacomp_xl_s13b_b90k`, which NeRF2Physics uses."""
-_CPU_BATCH, _GPU_BATCH = 8, 128
+_CPU_BATCH, _GPU_BATCH = 24, 128
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _from_open_clip(source: str | Path) -> Towers:
     name, tag = ("ViT-B-16", "datacomp_xl_s13b_b90k") if source == DATACOMP else (f"local-dir:{source}", None)
     try:
         loaded: Any = open_clip.create_model_from_pretrained(name, tag, device=device, weights_only=True)
-        tokenise = open_clip.get_tokenizer(name)
+        tokenise: Any = open_clip.get_tokenizer(name)
     except Exception as error:  # The hub, the file and the architecture each have exceptions of their own.
         raise InputError(f"{source}: OpenCLIP can't load it: {str(error).strip().splitlines()[0]}") from error
     model, prepare = loaded[0].eval(), loaded[1]
