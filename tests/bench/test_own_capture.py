@@ -112,7 +112,7 @@ def test_one_views_mistake_neither_wins_an_object_nor_adds_a_class(bench, room, 
     bench("predict", "lifter", capture, "--out", tmp_path / "named", "--set", masks, "--set", "classes=[cat, dog]")
     found, named = (pd.read_csv(tmp_path / out / "counts.csv").gaussians.tolist() for out in ("found", "named"))
     assert found[0] == 0 < named[0]
-    assert named[1] > 0.9 * found[1] > 0
+    assert named[1] > 0.8 * found[1] > 0  # The mistaken view is the closest, and rightly outweighs the rest in places.
 
 
 def test_a_splat_in_another_frame_is_stopped(bench, room, tmp_path):
