@@ -82,10 +82,12 @@ def rows(title: str, labels: Sequence[str], panels: int, legend: bool = False) -
     return figure, made
 
 
-def facets(title: str, headings: Sequence[str], height: float) -> tuple[Figure, list[Axes]]:
-    """A panel for each heading, in rows of three or four."""
-    columns = 3 if len(headings) in (5, 6, 9) else 4
-    count, width, step = ceil(len(headings) / columns), WIDTH / columns, height + 0.95
+def facets(title: str, headings: Sequence[str], shape: float = 1) -> tuple[Figure, list[Axes]]:
+    """A panel for each heading, in rows of three or four. `shape` is a panel's height over its width."""
+    columns = 3 if len(headings) in (1, 2, 3, 5, 6, 9) else 4
+    count, width = ceil(len(headings) / columns), WIDTH / columns
+    height = shape * (width - 0.85)
+    step = height + 0.95
     figure = _figure(title, count * step)
     places = (divmod(index, columns) for index in range(len(headings)))
     made = [

@@ -13,7 +13,7 @@ from ..metrics.catalogue import METRICS
 from . import canvas
 from .canvas import BLUE, GREY, INK, ORANGE, Plot
 from .plots import Subject, first
-from .results import Results, Sweep
+from .results import MethodRecord, Results, Sweep
 
 _MOST_PANELS, _MOST_POINTS, _MOST_TICKS = 12, 500, 7
 
@@ -31,11 +31,8 @@ def sweeps(results: Results) -> Plot | None:
     if not (shown := swept[:_MOST_PANELS]):
         return None
     simulated = any(split.simulated for split in run.splits.values())
-    headings = [
-        f"{canvas.shortened(name)}\n{sweep.stage}, {f'{sweep.rung} oracle' if sweep.rung else 'as configured'}"
-        for name, sweep, _ in shown
-    ]
-    figure, panels = canvas.facets(f"{run.name}: sweeps{' on simulated scenes' * simulated}", headings, 1.35)
+    headings = [f"{canvas.shortened(name)}\n{_conditions(sweep, run.methods[name])}" for name, sweep, _ in shown]
+    figure, panels = canvas.facets(f"{run.name}: sweeps{' on simulated scenes' * simulated}", headings, 0.6)
     for axes, (_, sweep, field) in zip(panels, shown, strict=True):
         _draw_sweep(axes, sweep, field)
     caption = (
@@ -52,7 +49,7 @@ def against_truth(subject: Subject) -> Plot | None:
     names, left_out = first(list(items), _MOST_PANELS)
     if not names:
         return None
-    figure, panels = canvas.facets(subject.title("predicted against true"), list(map(subject.label, names)), 1.6)
+    figure, panels = canvas.facets(subject.title("predicted against true"), list(map(subject.label, names)))
     values = np.concatenate([items[name].to_numpy().ravel() for name in names])
     ends = np.array([10 ** np.floor(np.log10(values.min() / 1.2)), 10 ** np.ceil(np.log10(values.max() * 1.2))])
     unit = "mass (kg)" if subject.quantity == "mass" else subject.quantity
@@ -76,7 +73,7 @@ def calibration(subject: Subject) -> Plot | None:
     names, left_out = first(list(items), _MOST_PANELS)
     if not names:
         return None
-    figure, panels = canvas.facets(subject.title("calibration"), list(map(subject.label, names)), 1.6)
+    figure, panels = canvas.facets(subject.title("calibration"), list(map(subject.label, names)))
     stated = np.linspace(0, 0.99, 100)
     for axes, name in zip(panels, names, strict=True):
         errors = np.sort(np.abs(items[name]["z"].to_numpy()))
@@ -98,6 +95,12 @@ def _items(subject: Subject, metrics: list[str]) -> dict[str, pd.DataFrame]:
         for name, rows in scores.loc[own].groupby("method")
     }
     return {name: tables[name] for name in subject.ranked if name in tables}
+
+
+def _conditions(sweep: Sweep, method: MethodRecord) -> str:
+    rung = sweep.rung or method.oracle_rung
+    mark = f"{rung} oracle" if rung else method.simulates and f"simulated {method.simulates}"
+    return canvas.shortened(", ".join(filter(None, (sweep.stage, mark))), 44)
 
 
 def _text(value: Any) -> str:

@@ -1,6 +1,5 @@
 """The guide's examples, and `bench check` on plug-ins that are each broken in one way."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -10,6 +9,7 @@ from textwrap import dedent, indent
 
 import pytest
 
+from splatbench.datasets import plugins
 from splatbench.datasets.formats.capture_writer import write_capture
 from splatbench.datasets.synthetic.objects import SyntheticObjects
 
@@ -218,7 +218,7 @@ def test_the_examples_run_by_file(bench, write_protocol, scans):
     assert run.values("margin")["miou"] > 0.3
 
 
-def test_the_examples_install_as_entry_points(bench, write_protocol, kitchen, tmp_path):
+def test_the_examples_install_as_entry_points(bench, check, write_protocol, kitchen, tmp_path, monkeypatch, request):
     source, target = shutil.copytree(EXAMPLES, tmp_path / "source"), tmp_path / "site"
     offline = ["--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", *offline, "--target", target, source], check=True)
@@ -228,16 +228,14 @@ def test_the_examples_install_as_entry_points(bench, write_protocol, kitchen, tm
     expected = bench("run", write_protocol(task="mass", splits={"test": by_file}, methods=methods))
     assert expected.csv("scenes").query("metric == 'truth'").value.tolist() == [0.25, 4]
 
-    def installed(*arguments):
-        command = [sys.executable, "-c", "from splatbench.bench.cli import main; main()", *arguments]
-        return subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(target)}, cwd=tmp_path, text=True)
-
-    protocol = write_protocol(
-        task="mass", splits={"test": by_file | {"dataset": "kitchen-scale"}}, methods={"box": "box"}
-    )
-    installed("run", protocol, "--out", "named")
-    assert (tmp_path / "named/scenes.csv").read_text() == (expected.folder / "scenes.csv").read_text()
-    assert "No check failed" in installed("check", "margin")
+    monkeypatch.syspath_prepend(target)
+    plugins.registered.cache_clear()
+    request.addfinalizer(plugins.registered.cache_clear)
+    by_name = by_file | {"dataset": "kitchen-scale"}
+    named = bench("run", write_protocol(task="mass", splits={"test": by_name}, methods={"box": "box"}))
+    assert named.csv("scenes").equals(expected.csv("scenes"))
+    assert named.record["methods"]["box"]["settings"]["use"] == "box"
+    assert "No check failed" in check("margin").out
 
 
 def test_the_guide_shows_the_examples_as_they_are():
