@@ -78,7 +78,7 @@ class Gallery:
         seeded, rows = rows["seed"].nunique() > 1, rows.loc[rows["seed"] == seed]
         value = rows.loc[(rows["metric"] == metric) & (rows["class"] == ""), "value"].mean()
         label = captions.label(self.results.run, name) + f", seed {seed}" * seeded
-        showing = Showing(label, _score(metric, value), _facts(rows))
+        showing = Showing(str(label), _score(metric, value), _facts(rows))
         if folder := self.results.predictions(name, split, seed, scene):
             try:
                 self._read(folder, showing)
