@@ -13,7 +13,7 @@ from . import canvas, captions
 from .canvas import BLUE, GREEN, GREY, INK, ORANGE, Plot
 from .results import Results
 from .table import heading
-from .tables import by_method, status
+from .tables import by_method, status, title_of
 
 _MOST_ROWS = 30
 _RANKED = ("miou", "precision", "recall", "alde", "ade", "ape", "mnre")
@@ -60,7 +60,7 @@ class Subject:
         }
 
     def title(self, subject: str = "") -> str:
-        return captions.title(self.results.run, self.split, subject, self.quantity)
+        return title_of(self.results, self.summary, subject)
 
     def label(self, name: str) -> str:
         marks = captions.label(self.results.run, name).removeprefix(name).strip()
@@ -77,7 +77,7 @@ def first(names: list[str], most: int) -> tuple[list[str], str]:
 
 def ranking(subject: Subject) -> Plot | None:
     names, left_out = first(list(subject.ranked), _MOST_ROWS)
-    if not names:
+    if len(names) < 2 and np.isnan(subject.values(names, subject.metrics[0], "low")).all():  # A lone dot says nothing.
         return None
     figure, panels = canvas.rows(subject.title(), list(map(subject.label, names)), len(subject.metrics))
     at = np.arange(len(names))

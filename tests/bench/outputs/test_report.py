@@ -96,7 +96,7 @@ def test_the_physics_reports(bench, write_protocol, opened, task):
     run = bench("run", write_protocol(task=task, splits={"test": OBJECTS}, methods={"physgs": PHYSGS}))
     tab = opened(run.folder)
     assert "the test scenes; the observer and segmenter of physgs" in tab.locator(".banner").inner_text()
-    for section in ("main", "decomposition", "truth", "calibration"):
+    for section in ("decomposition", "truth", "calibration"):
         assert any("2 simulated scenes" in text for text in figure_texts(tab, section))
     worst = run.csv("scenes").query("metric == 'alde' and `class` == ''").groupby("scene").value.mean().idxmax()
     card = tab.locator(".scene").first
