@@ -78,7 +78,11 @@ class StepCache(Unkeyed):
             raise TypeError(f"{step.__qualname__} can't be cached: a step is a named function that closes over nothing")
         version = getattr(step, "shared_version", None)
         if version is None:
-            version = (code_digest(), code_digest(step.__module__), self.owner)
+            version = (
+                code_digest(),
+                code_digest(step.__module__),
+                None if hasattr(step, "shared_version") else self.owner,
+            )
         return fingerprint((step.__module__, step.__qualname__, getattr(step, "__self__", None), version, arguments))[
             :32
         ]

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import pandas as pd
 
+from ..datasets.errors import InputError
 from ..reports.results import SCENE_COLUMNS, Choice, Failure, MethodRecord, Results, RunRecord, SplitRecord
 from . import provenance
 from .executor import Executor
@@ -50,7 +51,7 @@ def collect(run: Run, executor: Executor, started: datetime) -> Results:
         input_files={path: digest for part in parts for path, digest in provenance.named_files(part)},
         code=provenance.code(),
         packages=provenance.packages(),
-        machine=provenance.machine(),
+        machine=provenance.machine(one.outcome.value.device for one in run.records if not one.outcome.failure),
         steps={"computed": dict(executor.computed), "reused": dict(executor.reused)},
     )
     scores = pd.DataFrame(rows, columns=SCENE_COLUMNS)
@@ -60,7 +61,10 @@ def collect(run: Run, executor: Executor, started: datetime) -> Results:
 def _split(run: Run, split: str) -> SplitRecord:
     cases = run.plan.cases[split]
     empty = {one.scene for one in run.records if not one.outcome.failure and not one.outcome.value.scores}
+    if all(case.scene.id in empty for case in cases):
+        raise InputError(f"no scene of the {split} split holds anything to score: check its classes and their values")
     return SplitRecord(
+        trained=sum(run.plan.protocol.task.lacks_splat(case.scene) for case in cases) if run.plan.training else 0,
         scenes=[case.scene.id for case in cases if case.scene.id not in empty],
         empty=[case.scene.id for case in cases if case.scene.id in empty],
         simulated=any(case.scene.simulated for case in cases),
@@ -70,13 +74,15 @@ def _split(run: Run, split: str) -> SplitRecord:
 
 
 def _method(run: Run, entry: Entry) -> MethodRecord:
-    seconds = defaultdict(lambda: defaultdict(list))
+    seconds, inputs = defaultdict(lambda: defaultdict(list)), set()
     for record in run.records:
         if record.method == entry.name and not record.outcome.failure:
             seconds[record.split][record.scene].append(record.outcome.value.seconds)
+            inputs.add((record.scene, record.outcome.value.inputs))
     frozen = run.frozen[entry.name]
     return MethodRecord(
         settings=entry.describe(),
+        inputs=fingerprint(sorted(inputs)),
         version=entry.method.version,
         citation=entry.method.citation,
         simulates=next(filter(None, (one.method.simulates() for one in frozen)), None),

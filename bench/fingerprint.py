@@ -37,6 +37,11 @@ def fingerprint(value: Any) -> str:
     return digest.hexdigest()
 
 
+def is_foreign(definition: Any) -> bool:
+    """Whether a class or function is a plug-in's."""
+    return definition.__module__.partition(".")[0] != "splatbench"
+
+
 def file_digest(path: Path) -> str:
     """The SHA-256 of a file, remembered for as long as its inode, size and timestamps stay the same."""
     stat = path.stat()
@@ -91,8 +96,7 @@ def _tokens(value: Any) -> Iterator[str | bytes]:
         case Path():
             yield from _path_tokens(value)
         case type():
-            foreign = value.__module__.partition(".")[0] != "splatbench"
-            source = code_digest(value.__module__) if foreign else value.__module__
+            source = code_digest(value.__module__) if is_foreign(value) else value.__module__
             yield f"{value.__qualname__} {getattr(value, 'version', '')} {source}"
         case BaseModel():
             yield from _tokens((type(value), {name: getattr(value, name) for name in type(value).model_fields}))

@@ -4,7 +4,7 @@ import json
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 
 from ..datasets.errors import InputError
-from ..datasets.options import Options
+from ..datasets.options import Options, for_scene
 from ..datasets.workspace import stop_if_disk_is_full
 from ..methods.call_cap import CallCap
 from ..methods.contract import Arrays, Context, Method
 from ..methods.training.settings import TrainSettings
 from ..reports.pictures import Pictures
 from .cache import StepCache
+from .fingerprint import fingerprint, is_foreign
+from .provenance import device
 from .tasks.contract import CONFIGURED, Case, Score, Task
 
 _SCORES = "scores.json"
@@ -47,6 +49,9 @@ class Evaluation:
     rungs: list[str]
     folder: Path
     """Holds the prediction of each rung."""
+    inputs: str
+    """A digest of the files that the method read."""
+    device: str
 
     def files(self) -> list[Path]:
         return [path for path in self.folder.iterdir() if path.name != _SCORES and not path.name.startswith(".")]
@@ -78,9 +83,18 @@ def attempt(work: Callable[..., Any], job: Job, *arguments: Any) -> Outcome:
 
 def evaluate(job: Job, cache: StepCache, method: Method) -> Evaluation:
     """Predict and score each rung of the method's ladder."""
-    folder = cache.folder(_evaluation, job.task, job.case, job.seed, _Keyed.of(method, job.case), cache, job.calls)
+    folder = cache.folder(
+        _evaluation, job.task, job.case, job.seed, keyed := _Keyed.of(method, job.case), cache, job.calls
+    )
     stored = json.loads((folder / _SCORES).read_bytes())
-    return Evaluation([Score(*row) for row in stored["scores"]], stored["seconds"], stored["rungs"], folder)
+    return Evaluation(
+        [Score(*row) for row in stored["scores"]],
+        stored["seconds"],
+        stored["rungs"],
+        folder,
+        fingerprint(keyed.files),
+        stored["device"],
+    )
 
 
 def sweep(job: Job, cache: StepCache, methods: Sequence[Method], rung: str | None) -> np.ndarray:
@@ -102,12 +116,30 @@ class _Keyed:
     """A method as a cache key: its settings, and the files that it reads for one scene, not those of all scenes."""
 
     method: Method = field(compare=False)
-    key: Any
+    settings: Any
+    files: Any
 
     @classmethod
     def of(cls, method: Method, case: Case) -> "_Keyed":
-        parts = [type(part) for _, part in method if isinstance(part, Options)]
-        return cls(method, (type(method), parts, method.model_dump_json(), method.files(case.scene)))
+        files = method.files(case.scene), list(_plugin_paths(method, case.scene.id))
+        return cls(method, (list(map(type, _parts(method))), method.model_dump_json()), files)
+
+
+def _parts(value: Any) -> Iterator[Options]:
+    if isinstance(value, Options):
+        yield value
+        value = [getattr(value, name) for name in type(value).model_fields]
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ():
+        yield from _parts(item)
+
+
+def _plugin_paths(method: Method, scene: str) -> Iterator[Any]:
+    """The fields of each plug-in that does not say in its own `files` what it reads. Paths count by their contents."""
+    for part in _parts(method):
+        if is_foreign(type(part)) and not is_foreign(getattr(part, "files", Method)):
+            for name in type(part).model_fields:
+                if not isinstance(value := getattr(part, name), Options):
+                    yield for_scene(value, scene) if isinstance(value, Path) else value
 
 
 def _evaluation(
@@ -126,7 +158,9 @@ def _evaluation(
     scores = [(*score[:3], float(score.value)) for score in task.score(rungs, key)]
     for rung, prediction in rungs.items():
         task.save(prediction, folder, rung)
-    (folder / _SCORES).write_text(json.dumps({"scores": scores, "seconds": seconds, "rungs": list(rungs)}))
+    (folder / _SCORES).write_text(
+        json.dumps({"scores": scores, "seconds": seconds, "rungs": list(rungs), "device": device()})
+    )
     try:
         if pictures := task.pictures(method, prepared, rungs[CONFIGURED], key, context):
             pictures.write(folder)

@@ -1,9 +1,8 @@
 """Several runs as one: repeats over seeds pool, and other methods of the same name are told apart."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -87,18 +86,9 @@ def _repeats(sources: Sequence[Source]) -> list[Repeats]:
 def _is_repeat(name: str, one: RunRecord, other: RunRecord) -> bool:
     def made_from(run: RunRecord) -> tuple:
         method, inputs = run.methods[name], {split: record.inputs for split, record in run.splits.items()}
-        files = [run.input_files.get(text) for text in _texts(method.settings)]
-        return method.settings, method.version, run.training, inputs, files
+        return method.settings, method.version, run.training, inputs, method.inputs
 
     return not set(one.seeds) & set(other.seeds) and made_from(one) == made_from(other)
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
 
 
 def _named(found: Sequence[Repeats]) -> dict[str, Repeats]:

@@ -94,12 +94,16 @@ class Protocol:
 
     def describe(self) -> dict[str, Any]:
         """The resolved protocol: it runs as it is, with absolute paths and every default spelled out."""
-        splits = {name: [plugins.describe(part, "dataset") for part in parts] for name, parts in self.splits.items()}
+        splits = {name: [_describe_split(part) for part in parts] for name, parts in self.splits.items()}
         return self.header.model_dump(mode="json") | {
             "scoring": self.task.model_dump(mode="json"),
             "splits": {name: parts if parts[1:] else parts[0] for name, parts in splits.items()},
             "methods": {entry.name: entry.describe() for entry in self.entries},
         }
+
+
+def _describe_split(dataset: Dataset) -> dict[str, Any]:
+    return {key: value for key, value in plugins.describe(dataset, "dataset").items() if value or key != "scenes"}
 
 
 def candidates(grid: Grid) -> list[dict[str, Any]]:
@@ -147,6 +151,8 @@ def _split(name: str, given: Any, task: str, base: Path) -> tuple[Dataset, ...]:
         raise ValueError(unknown_name("split", name, roles))
     parts = []
     for part in given if isinstance(given, list) and given else [given]:
+        if isinstance(part, dict) and part.get("scenes", ...) is None:
+            raise ValueError("`scenes` lists nothing: name some, or remove the key to use all")
         dataset = plugins.build("datasets", part, base, key="dataset")
         if not isinstance(dataset, Dataset) or task not in dataset.tasks:
             raise ValueError(f"{plugins.name_of(dataset)} is not a dataset with truth for the {task} task")
@@ -164,7 +170,10 @@ def _entry(name: str, given: Any, header: Header, base: Path) -> Entry:
             raise ValueError(unknown_name("key", key, Tuning.model_fields))
     tuning = Tuning.model_validate({key: fields.pop(key) for key in Tuning.model_fields if fields.get(key) is not None})
     fields = {key: value for key, value in fields.items() if key not in Tuning.model_fields}
-    method = plugins.build(f"methods.{header.task}", fields, base)
+    group = f"methods.{header.task}"
+    known = plugins.load_class(group, str(fields["use"]), base).model_fields
+    required = {key: values[0] for key, values in tuning.select.items() if key in known and known[key].is_required()}
+    method = plugins.build(group, required | fields, base)
     if not isinstance(method, Method) or header.task not in method.tasks:
         raise ValueError(f"{plugins.name_of(method)} is not a method for the {header.task} task")
     if both := sorted(tuning.tuned_fields() & set(fields)):

@@ -3,7 +3,7 @@
 import platform
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -36,10 +36,16 @@ def packages() -> dict[str, str]:
     return found
 
 
-def machine() -> dict[str, Any]:
+def device() -> str:
+    """The GPU that this process has used, or 'cpu'."""
     torch = sys.modules.get("torch")
-    gpu = torch.cuda.get_device_name() if torch and torch.cuda.is_initialized() else None
-    return {"system": platform.platform(), "threads": thread_count(), "device": gpu or "cpu"}
+    return torch.cuda.get_device_name() if torch and torch.cuda.is_initialized() else "cpu"
+
+
+def machine(devices: Iterable[str] = ()) -> dict[str, Any]:
+    """`devices` are those of the jobs, which may have run elsewhere or earlier."""
+    used = ", ".join(sorted(set(devices))) or device()
+    return {"system": platform.platform(), "threads": thread_count(), "device": used}
 
 
 def named_files(part: Options) -> Iterator[tuple[str, str]]:

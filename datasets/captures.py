@@ -1,5 +1,6 @@
 """Users' own labelled scenes: a folder for each, with a capture and a PLY whose vertices carry labels."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,10 @@ from .options import InputPath
 from .semantic import SemanticDataset, SemanticScene, refuse_missing, scene_folders
 
 _LABELS_FOLDER = "labels"
+
+
+def _numbers(names: tuple[str, ...]) -> tuple[int, ...]:
+    return tuple(int(name) for name in names if name.isdecimal() and int(name) < 65536)
 
 
 class Captures(SemanticDataset):
@@ -36,6 +41,8 @@ class Captures(SemanticDataset):
     """Frames are shrunk until their long side is at most this."""
     downscale: float = Field(1, ge=1)
     """Training and voting use the frames' size divided by this."""
+    metric: bool = False
+    """Whether lengths are metres. Those of photogrammetry are not, and radii then come from the splat's spacing."""
 
     @field_validator("classes", mode="before")
     @classmethod
@@ -67,10 +74,11 @@ class Captures(SemanticDataset):
         return SemanticScene(
             id=scene_id,
             capture=capture.downscaled(max(1, longest / self.max_side)),
-            classes=load_classes(self.classes),
+            classes=tuple(replace(kind, values=_numbers(kind.dataset_names)) for kind in load_classes(self.classes)),
             mesh=self._mesh(folder),
             splat=self.find_splat(scene_id, folder),
             downscale=self.downscale,
+            metric=self.metric,
         )
 
     def truth(self, scene_id: str) -> CapturesTruth:

@@ -72,15 +72,11 @@ class _Surface:
         return index[(reach == 0) | (reach >= 1 - _DEPTH_TOLERANCE - self.slack[index] / depth)]
 
 
-def _numbered(kind: SemanticClass) -> list[int]:
-    return [int(name) for name in kind.dataset_names if name.isdecimal() and int(name) < 65536]
-
-
 def _class_table(classes: Sequence[SemanticClass]) -> np.ndarray:
     """From the files' values to class indices."""
     table = np.full(65536, OTHER, np.int16)
     for index, kind in enumerate(classes):
-        table[_numbered(kind) or kind.label] = index
+        table[list(kind.file_values)] = index
     return table
 
 
@@ -92,6 +88,9 @@ class CapturesTruth(SemanticTruth):
     label_images: tuple[Path, ...] | None
     """One for each frame, with the same values as the vertices."""
 
+    def mask_files(self) -> tuple[Path, ...]:
+        return self.label_images or ()
+
     def vertex_labels(self, scene: SemanticScene) -> np.ndarray:
         stored = np.nan_to_num(np.array(read_ply(self.mesh)["vertex"][self.field], np.float64), nan=-1)
         if (stored != stored.round()).any():
@@ -101,7 +100,8 @@ class CapturesTruth(SemanticTruth):
         labels[(values < 0) | np.isin(values, self.unannotated)] = UNANNOTATED
         # In a list, a class's value is its label. Values that count through the list show that it was meant otherwise.
         counted = (labels == OTHER) & (values >= 1) & (values <= len(scene.classes))
-        if not (labels >= 0).any() or (counted.any() and not any(map(_numbered, scene.classes))):
+        mapped = any(kind.values for kind in scene.classes)
+        if not mapped and (counted.any() or not (labels >= 0).any()):
             found = np.unique(values).tolist()
             expected = ", ".join(f"{value}: {scene.classes[table[value]].name}" for value in np.flatnonzero(table >= 0))
             raise InputError(

@@ -28,6 +28,12 @@ class SemanticClass:
     """What a detector calls it, such as 'couch' for a sofa."""
     dataset_names: tuple[str, ...] = ()
     """The dataset's names for it, in lower case."""
+    values: tuple[int, ...] = ()
+    """The values that stand for it in users' files, where the dataset maps its own."""
+
+    @property
+    def file_values(self) -> tuple[int, ...]:
+        return self.values or (self.label,)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,6 +72,10 @@ class SemanticTruth(ABC):
     @abstractmethod
     def vertex_labels(self, scene: SemanticScene) -> np.ndarray:
         """(V,) int16, as the lifter's paper labels vertices."""
+
+    def mask_files(self) -> tuple[Path, ...]:
+        """Its label images, if a user could mistake them for a detector's."""
+        return ()
 
     def official_labels(self, scene: SemanticScene) -> np.ndarray:
         """(V, K) int16: each label that the official ScanNet++ rule accepts, padded with UNANNOTATED.

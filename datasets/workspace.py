@@ -42,8 +42,11 @@ def atomic(target: Path) -> Iterator[Path]:
         try:
             draft.replace(target)
         except OSError:
-            if not (draft.is_dir() and target.is_dir()):  # Else another process made the same folder first.
+            if not (draft.is_dir() and target.is_dir()):
                 raise
+            if not any(target.iterdir()):  # A mount point can't be replaced. A full folder is another process's copy.
+                for child in draft.iterdir():
+                    shutil.move(child, target)
     finally:
         if draft.is_dir():
             shutil.rmtree(draft)

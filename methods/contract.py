@@ -20,11 +20,11 @@ PreparedT = TypeVar("PreparedT")
 PredictionT = TypeVar("PredictionT")
 
 
-def shared_step(version: int, compress: bool = False) -> Callable[[StepT], StepT]:
-    """Let all methods share a step's stored results, and keep them when other code changes.
+def shared_step(version: int | None = None, compress: bool = False) -> Callable[[StepT], StepT]:
+    """Let all methods share a step's stored results. An unmarked step is private to its method.
 
-    Raise `version` whenever the step's output would change. An unmarked step is private to its method,
-    and is recomputed when the method's version or source changes.
+    A step is recomputed when any source code changes. One too costly for that takes a `version`, and is then kept
+    until you raise it: do so whenever its output would change.
     """
 
     def mark(step: StepT) -> StepT:
@@ -97,9 +97,9 @@ class Method(Options, Generic[SceneT, PreparedT, PredictionT]):
     def files(self, scene: SceneT) -> Any:
         """Check, before any heavy work, what it needs for a scene, and return the files that it will read.
 
-        Their contents join the cache key. By default they are the `Path`s in its fields, whole.
+        Their contents join the cache key. By default they are the `Path`s in its fields, with `{scene}` filled in.
         """
-        return self
+        return None
 
     def tie_order(self) -> tuple[Any, ...]:
         """Among candidates that selection can't tell apart, the lowest wins; then the first in the grid."""

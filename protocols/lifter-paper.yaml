@@ -34,6 +34,7 @@ methods:
       gamma: [0, 0.5, 0.7, 0.8, 0.9]
   per-view:
     use: per-view
+    transfer_radius: 0.10  # What the paper's development step chose.
     masks: *detector
     select:
       beta: [0.003, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1]

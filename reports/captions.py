@@ -24,11 +24,23 @@ def conditions(run: RunRecord, split: str, seeds: Collection[int]) -> list[str]:
         run.rule,
         record.empty and f"Not counted, as they hold nothing to score: {some(record.empty)}.",
         chosen_on(run, split, run.methods),
-        run.training and f"Splats trained with the {run.training['preset']} preset.",
+        _training(run, split),
         trained_apart and "The methods' splats were not trained alike.",
         max(seeds, default=1) > 1 and f"Means over {' to '.join(map(str, sorted({min(seeds), max(seeds)})))} seeds.",
     ]
     return [sentence for sentence in sentences if isinstance(sentence, str) and sentence]
+
+
+def _training(run: RunRecord, split: str) -> str:
+    record = run.splits[split]
+    if not (run.training and record.trained):
+        return ""
+    count = len(record.scenes) + len(record.empty)
+    which = "Splats" if record.trained == count else f"{record.trained} of the {count} splats"
+    keys = ("iterations", "resolution", "sh_degree", "max_gaussians", "holdout")
+    changes = ", ".join(f"{key} {run.training[key]}" for key in keys if run.training.get(key) is not None)
+    once = ", once for all seeds" * (len(run.seeds) > 1)
+    return f"{which} trained with the {run.training['preset']} preset{changes and f' ({changes})'}{once}."
 
 
 def chosen_on(run: RunRecord, split: str, methods: Collection[str]) -> str:

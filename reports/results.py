@@ -62,6 +62,8 @@ class MethodRecord(BaseModel):
     choices: list[Choice]
     seconds: dict[str, dict[str, float]]
     """By split and scene: what a prediction costs with nothing cached."""
+    inputs: str = ""
+    """A digest of the files that it read."""
 
     def frozen_settings(self) -> dict[str, Any]:
         """With what was chosen. A value that differs between seeds or folds reads 'varies'."""
@@ -81,6 +83,8 @@ class SplitRecord(BaseModel):
     citations: list[str]
     inputs: dict[str, str]
     """A digest of each scene's files and truth."""
+    trained: int = 0
+    """How many of its scenes' splats were trained from their photos."""
 
 
 class Rescored(BaseModel):

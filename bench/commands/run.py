@@ -54,8 +54,11 @@ def run_protocol(
 
 def announce(results: Results, folder: Path) -> int:
     """Show results that are on disk, log them to MLflow, and return the exit status."""
-    _show(results, folder)
-    if run_id := deliver(results, folder):
+    try:
+        _show(results, folder)
+    finally:  # Also if nobody reads the output any more, as with `| head`.
+        run_id = deliver(results, folder)
+    if run_id:
         out.print(f"MLflow:  run {run_id}; see it with `bench ui`")
     return 1 if results.run.failures else 0
 

@@ -13,6 +13,8 @@ from ...datasets.errors import InputError, SceneFailure
 from ...datasets.semantic import SemanticScene, SemanticTruth
 from ...methods.contract import Cache, Context, Method
 from ...methods.lifting.contract import SemanticPrediction
+from ...methods.lifting.mask_lifting import MaskLifter
+from ...methods.lifting.masks import FolderMasks
 from ...methods.lifting.oracle import ANNOTATION, REFERENCE, SemanticOracle
 from ...methods.lifting.transfer import LabelsGaussians, Radius
 from ...methods.training import trained_splat
@@ -23,7 +25,15 @@ from ...metrics.statistics import Combined, Mean, PooledRatio, Statistic, ratio
 from ...reports.pictures import Pictures
 from . import semantic_pictures
 from .contract import CONFIGURED, Case, Score, Task
-from .semantic_key import AnswerKey, OfficialKey, PaperKey, check_splat, count_pixels
+from .semantic_key import (
+    AnswerKey,
+    OfficialKey,
+    PaperKey,
+    check_splat,
+    count_pixels,
+    official_labels,
+    seen_in_a_few_views,
+)
 
 SemanticCase = Case[SemanticScene, SemanticTruth]
 
@@ -56,9 +66,20 @@ class SemanticTask(Task[SemanticScene, SemanticTruth, AnswerKey, SemanticPredict
         return [("semantic", metric) for metric in ("miou", "precision", "recall")]
 
     def check(self, case: SemanticCase, methods: Sequence[Method], cache: Cache) -> None:
+        seen = seen_in_a_few_views(case, cache)
+        if self.rule == "official":
+            official_labels(case, cache)
+        for method in methods:
+            if isinstance(method, MaskLifter) and isinstance(method.masks, FolderMasks):
+                first = method.masks.files(case.scene).files[0].labels
+                if any(map(first.samefile, case.truth.mask_files())):
+                    raise InputError(
+                        f"{first.parent} holds the scene's true masks: say `masks: annotation`, or give a folder of "
+                        "predicted masks another name"
+                    )
         own = (method.own_splat(case.scene) for method in methods if isinstance(method, LabelsGaussians))
         for splat in filter(None, (case.scene.splat, *own)) if self.check_alignment else ():
-            check_splat(case, splat, cache)
+            check_splat(case.scene, splat, seen, cache)
 
     def lacks_splat(self, scene: SemanticScene) -> bool:
         return scene.splat is None

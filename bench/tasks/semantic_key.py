@@ -81,7 +81,7 @@ class OfficialKey(AnswerKey):
 
     @classmethod
     def of(cls, case: Case[SemanticScene, SemanticTruth], cache: Cache) -> "OfficialKey":
-        accepted = cache.arrays(_official_labels, replace(case.scene, splat=None), case.truth)["labels"]
+        accepted = official_labels(case, cache)
         oracle = SemanticOracle.of(case.scene, case.truth, cache)
         return cls(case.scene, oracle, np.ones(len(case.scene.classes), bool), accepted)
 
@@ -107,16 +107,27 @@ def count_pixels(masks: Masks, key: AnswerKey, cache: Cache) -> np.ndarray:
     return cache.arrays(_pixel_counts, masks, key.oracle.masks, key.scene.capture.cameras)["counts"]
 
 
-def check_splat(case: Case[SemanticScene, SemanticTruth], splat: SplatFile, cache: Cache) -> None:
-    cache.arrays(_alignment, replace(case.scene, splat=splat), case.truth)
+def official_labels(case: Case[SemanticScene, SemanticTruth], cache: Cache) -> np.ndarray:
+    return cache.arrays(_official_labels, replace(case.scene, splat=None), case.truth)["labels"]
 
 
-@shared_step(version=1)
+def seen_in_a_few_views(case: Case[SemanticScene, SemanticTruth], cache: Cache) -> Arrays:
+    """Which vertices are `visible`, and which `on_objects`. It tries the truth's files and cameras at little cost."""
+    frames = case.scene.capture.frames
+    few = replace(case.scene.capture, frames=frames[:: -(-len(frames) // _ALIGNMENT_VIEWS)])
+    return cache.arrays(_few_views, replace(case.scene, capture=few, splat=None), case.truth)
+
+
+def check_splat(scene: SemanticScene, splat: SplatFile, seen: Arrays, cache: Cache) -> None:
+    cache.arrays(_alignment, scene, splat, seen)
+
+
+@shared_step()
 def _official_labels(scene: SemanticScene, truth: SemanticTruth) -> Arrays:
     return {"labels": truth.official_labels(scene)}
 
 
-@shared_step(version=1)
+@shared_step()
 def _pixel_counts(masks: Masks, truth: Masks, cameras: list[Camera]) -> Arrays:
     def count(index: int) -> np.ndarray:
         found, true = (source.positions(index, cameras[index]).ravel() for source in (masks, truth))
@@ -125,15 +136,18 @@ def _pixel_counts(masks: Masks, truth: Masks, cameras: list[Camera]) -> Arrays:
     return {"counts": np.sum(list(thread_map(count, range(len(cameras)))), axis=0)}
 
 
-@shared_step(version=1)
-def _alignment(scene: SemanticScene, truth: SemanticTruth) -> Arrays:
-    """A few views show enough of the mesh, and keep this among the checks that precede all heavy work."""
-    assert scene.splat is not None
-    frames = scene.capture.frames
-    few = replace(scene.capture, frames=frames[:: -(-len(frames) // _ALIGNMENT_VIEWS)])
+@shared_step()
+def _few_views(scene: SemanticScene, truth: SemanticTruth) -> Arrays:
     labels = truth.vertex_labels(scene)
     visible = np.zeros(len(labels), bool)
-    for view in truth.annotate(replace(scene, capture=few)):
+    for view in truth.annotate(scene):
         visible[view.visible] = True
-    check_alignment(scene.splat.read(), scene.vertices(), visible, labels >= 0, scene.capture.cameras, scene.splat.path)
+    return {"visible": visible, "on_objects": labels >= 0}
+
+
+@shared_step()
+def _alignment(scene: SemanticScene, splat: SplatFile, seen: Arrays) -> Arrays:
+    check_alignment(
+        splat.read(), scene.vertices(), seen["visible"], seen["on_objects"], scene.capture.cameras, splat.path
+    )
     return {}

@@ -58,7 +58,7 @@ def draw(prediction: SemanticPrediction, key: AnswerKey, rule: str, cache: Cache
     return Pictures(panels, {"Classes": classes, "Error": _VERDICTS}, f"Frame {frame.name}; errors by the {rule} rule.")
 
 
-@shared_step(version=1, compress=True)
+@shared_step(compress=True)
 def _vertices_seen(mesh: Path | None, cameras: list[Camera]) -> Arrays:
     """For each view, the nearest corner of the triangle at each pixel, or -1."""
     assert mesh is not None

@@ -87,13 +87,13 @@ class Geometry:
         return self._remembered[slot][1]
 
 
-@shared_step(version=1)
+@shared_step()
 def _nearest_gaussians(geometry: Geometry, radius: float) -> Arrays:
     owners = nearest(geometry.gaussians.means, geometry.vertices, radius)
     return {"owners": owners.astype(np.int32), "gaussians": np.array(len(geometry.gaussians))}
 
 
-@shared_step(version=1)
+@shared_step()
 def _reference_labels(geometry: Geometry, vertex_labels: np.ndarray, radius: float) -> Arrays:
     """Every vertex votes, also unseen and unannotated ones; the strongest class needs 0.3 of all weight."""
     votes = RadiusVotes(geometry.vertices, geometry.gaussians.means, radius)

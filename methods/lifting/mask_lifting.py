@@ -48,6 +48,8 @@ class MaskLifter(LabelsGaussians[Lifted | Reference]):
 
     masks: Annotated[MaskSource | Detector, pluggable("masks", MaskSource, Detector)]
     """Where the 2D masks come from: a name under 'Masks' in `bench list`, with its settings."""
+    allow_unnamed_classes: bool = False
+    """Whether a class that the detector has no name for scores 0, and is not refused as a mistake."""
 
     @abstractmethod
     def voting(self) -> Voting: ...
@@ -58,7 +60,11 @@ class MaskLifter(LabelsGaussians[Lifted | Reference]):
 
     @property
     def _source(self) -> MaskSource:
-        return DetectorMasks(detector=self.masks) if isinstance(self.masks, Detector) else self.masks
+        return (
+            DetectorMasks(detector=self.masks, allow_unnamed=self.allow_unnamed_classes)
+            if isinstance(self.masks, Detector)
+            else self.masks
+        )
 
     def rungs(self) -> tuple[str, ...]:
         return ANNOTATION, REFERENCE
@@ -105,7 +111,7 @@ def target_share(evidence: Evidence, position: int) -> np.ndarray:
     return np.divide(target, total, out=np.full(len(total), -1.0), where=total > 0)
 
 
-@shared_step(version=1)
+@shared_step()
 def _evidence(geometry: Geometry, cameras: list[Camera], masks: Masks, voting: Voting, device: Any) -> Arrays:
     def view(index: int) -> tuple[Camera, np.ndarray, np.ndarray]:
         labels, stored = masks.read(index, cameras[index])

@@ -53,7 +53,7 @@ class FolderMasks(MaskSource):
         if scene.splat is None and any(frame.valid_mask == one for frame, one in zip(frames, labels, strict=True)):
             raise InputError(
                 f"{labels[0].parent} is also the capture's folder of pixels to use, so training would leave out the "
-                "background: give the folder of label images another name, such as labels/"
+                "background: give the folder of label images another name, such as detections/"
             )
         confidence = _pair(for_scene(self.confidence, scene.id), frames) if self.confidence else [None] * len(frames)
         files = tuple(
@@ -63,12 +63,14 @@ class FolderMasks(MaskSource):
         for name in (self.values or {}).values():
             if name not in by_name:
                 raise InputError(unknown_name("class", name, by_name))
-        renumbered = tuple((value, by_name[name]) for value, name in (self.values or {}).items())
-        return Masks(files, scene.classes, renumbered or None)
+        return Masks(files, scene.classes, tuple((value, by_name[name]) for value, name in self._names(scene).items()))
+
+    def _names(self, scene: SemanticScene) -> dict[int, str]:
+        return self.values or {value: one.name for one in scene.classes for value in one.file_values}
 
     def masks(self, scene: SemanticScene, context: Context) -> Masks:
         masks, found = self.files(scene), set()
-        expected = self.values or {one.label: one.name for one in scene.classes}
+        expected = self._names(scene)
         for file, frame in zip(masks.files, scene.capture.frames, strict=True):
             found.update(np.flatnonzero(np.bincount(frame.read_labels(file.labels).clip(0, 65535).ravel())).tolist())
             if found & set(expected):
@@ -86,14 +88,18 @@ class DetectorMasks(MaskSource):
     """Runs a detector once on each photo."""
 
     detector: Detector
+    allow_unnamed: bool = False
 
     def files(self, scene: SemanticScene) -> Any:
         identity = self.detector.weights_identity()
-        if (names := self.detector.class_names()) is not None:
+        if not self.allow_unnamed and (names := self.detector.class_names()) is not None:
             for one in scene.classes:
                 if one.detector_name.casefold() not in map(str.casefold, names):
                     cause = unknown_name("class", one.detector_name, names)
-                    raise InputError(f"the detector can't find {one.name}: {cause} (set the class's `detector_name`)")
+                    raise InputError(
+                        f"the detector can't find {one.name}: {cause} "
+                        "(set the class's `detector_name`, or score it as missed with `allow_unnamed_classes: true`)"
+                    )
         return identity
 
     def masks(self, scene: SemanticScene, context: Context) -> Masks:

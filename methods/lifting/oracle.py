@@ -45,7 +45,7 @@ class SemanticOracle:
             return arrays[name]
 
 
-@shared_step(version=1)
+@shared_step()
 def _annotation(folder: Path, scene: SemanticScene, truth: SemanticTruth, cache: Cache) -> None:
     labels = truth.vertex_labels(scene)
     visible, painted = np.zeros(len(labels), bool), np.zeros(2**16, bool)

@@ -88,7 +88,7 @@ class LabelFiles(LabelsGaussians[Labels | Reference]):
             return values
         positions = np.full(len(values), -1)
         for position, one in enumerate(scene.classes):
-            positions[values == one.label] = position
+            positions[np.isin(values, one.file_values)] = position
         if (positions < 0).all() and (values > 0).any():
             labels = {one.name: one.label for one in scene.classes[:10]}
             raise InputError(

@@ -41,7 +41,7 @@ class SimulatedDetector(MaskSource):
         return Masks(tuple(files), scene.classes)
 
 
-@shared_step(version=1)
+@shared_step()
 def _simulated_masks(
     folder: Path, detector: SimulatedDetector, truth: Masks, cameras: list[Camera], entropy: tuple[int, ...]
 ) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...datasets.camera import Camera
 from ...datasets.capture import Frame
+from ...datasets.errors import InputError
 from ...datasets.resampling import resample_values
 from ...datasets.semantic import SemanticClass
 
@@ -52,7 +53,10 @@ class Masks:
             pairs = [(value, wanted[name.casefold()]) for value, name in names if name.casefold() in wanted]
         if pairs is not None:
             labels = _renumber(labels, pairs)
-        return labels, file.confidence and picture(file.confidence)
+        confidence = file.confidence and picture(file.confidence)
+        if confidence is not None and confidence.dtype != np.uint8:
+            raise InputError(f"{file.confidence}: a confidence image has 8 bits and holds 255 q, and this has more")
+        return labels, confidence
 
     def positions(self, index: int, camera: Camera) -> np.ndarray:
         """One view's pixels as positions in `classes`, with -1 for all others."""

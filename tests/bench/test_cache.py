@@ -1,17 +1,21 @@
 """The step cache: nothing is repeated, and nothing is stale."""
 
+import errno
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from splatbench.bench import cache as cache_module
 from splatbench.bench import fingerprint as fingerprint_module
 from splatbench.bench.cache import StepCache
 from splatbench.bench.fingerprint import fingerprint
 from splatbench.datasets import InputError
+from splatbench.datasets.workspace import atomic
 from splatbench.methods.contract import shared_step
 
 
@@ -22,6 +26,11 @@ def byte_sum(path):
 @shared_step(version=1)
 def doubled(value):
     return {"value": np.array(2 * value)}
+
+
+@shared_step()
+def halved(value):
+    return {"value": np.array(value / 2)}
 
 
 def appends(folder, path):
@@ -73,6 +82,25 @@ def test_only_marked_steps_are_shared_between_methods_and_versions(cache, tmp_pa
     monkeypatch.setattr(doubled, "shared_version", 2)
     cache.arrays(doubled, 1)
     assert cache.computed["doubled"] == 2
+
+
+def test_an_edit_to_the_source_recomputes_all_but_versioned_steps(cache, monkeypatch):
+    for source in ("before", "after"):
+        monkeypatch.setattr(cache_module, "code_digest", lambda *_, source=source: source)
+        cache.arrays(halved, 1)
+        cache.arrays(doubled, 1)
+    assert cache.computed == {"halved": 2, "doubled": 1}
+
+
+def test_a_folder_reaches_a_mount_point(tmp_path, monkeypatch):
+    def busy(*_):
+        raise OSError(errno.EBUSY, "Device or resource busy")
+
+    monkeypatch.setattr(Path, "replace", busy)
+    (tmp_path / "mounted").mkdir()
+    with atomic(tmp_path / "mounted") as draft:
+        (draft / "inner").mkdir(parents=True)
+    assert [path.name for path in tmp_path.rglob("*")] == ["mounted", "inner"]
 
 
 @pytest.mark.parametrize("name", ["arrays.npz", ".entry.json"])

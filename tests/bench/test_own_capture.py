@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from plyfile import PlyData
+from plyfile import PlyData, PlyElement
 from scipy.spatial import KDTree
 
 from splatbench.datasets import read_splat
@@ -136,6 +136,32 @@ def test_a_splat_in_another_frame_is_stopped(bench, room, tmp_path):
 def test_mistakes_are_named(bench, tmp_path, arguments, message):
     outcome = bench("predict", arguments[0], tmp_path, "--out", tmp_path / "out", *arguments[1:])
     assert (outcome.status, message in outcome.err) == (2, True)
+
+
+def save_labelled_scene(root, room, scale=1):
+    """Chairs have the values 0 and 7, and tables 2."""
+    folder = save_capture(root / "room", room, scale)
+    shutil.rmtree(folder / "labels")
+    mesh = PlyData.read(room.scene.mesh, known_list_len={"face": {"vertex_indices": 4}})
+    names = np.array([one.name for one in room.scene.classes] + ["", ""])[room.labels]
+    values = np.select([names == "chair", names == "table"], [np.arange(len(names)) % 2 * 7, 2], 9).astype("i4")
+    rows = np.rec.fromarrays([*(room.scene.vertices() * scale).T, values], names="x,y,z,label")
+    PlyData([PlyElement.describe(rows, "vertex"), mesh["face"]]).write(folder / "mesh.ply")
+    return {"dataset": "captures", "root": str(root), "classes": {0: "chair", 7: "chair", 2: "table"}}
+
+
+def test_own_labelled_scenes_score_alike_at_any_scale_and_in_their_own_values(bench, room, tmp_path, write_protocol):
+    scores = []
+    for scale in (1, 8):
+        split = save_labelled_scene(tmp_path / f"x{scale}", room, scale)
+        truth = {"use": "predictions", "path": f"x{scale}/{{scene}}/mesh.ply", "ids": "label"}
+        methods = {"lifter": {"masks": "annotation"}, "truth": truth}
+        protocol = write_protocol(task="semantic", splits={"test": split}, methods=methods)
+        outcome = bench("run", protocol)
+        assert outcome.values("truth")["miou"] == 1
+        scores.append(outcome.values("lifter")["miou"])
+    assert scores[0] == pytest.approx(scores[1], abs=0.005)
+    assert "no scene of the test split holds" in bench("run", protocol, "--set", "splits.test.classes={5: cat}").err
 
 
 def test_train_writes_a_splat_and_never_overwrites(bench, room, tmp_path):

@@ -1,5 +1,6 @@
 """The semantic track, through `bench run`, on small simulated rooms."""
 
+import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -242,6 +243,48 @@ def test_a_misaligned_splat_is_stopped_and_its_transform_mends_it(run, rooms, tm
     back = [[1, 0, 0, -0.3], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
     mended = run({"a": SIMULATED}, split={"splat": {"path": "moved.ply", "transform": back}})
     assert mended.values("a")["miou"] == pytest.approx(run({"a": SIMULATED}).values("a")["miou"], abs=1e-3)
+
+
+def test_a_plugins_own_files_are_never_stale(run, rooms, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from splatbench.datasets.options import InputPath, for_scene\n"
+        "from splatbench.methods.lifting.lifter import Lifter\n"
+        "class Mine(Lifter):\n"
+        "    gain: InputPath\n"
+        "    def scores(self, evidence, position):\n"
+        f"        gain = float(for_scene(self.gain, '{rooms.ids[0]}').read_text())\n"
+        "        return super().scores(evidence, position) * gain\n"
+    )
+    method, scores = {"use": "mine.py:Mine", "masks": "annotation", "gain": "{scene}.txt"}, []
+    for gain in "10":
+        (tmp_path / f"{rooms.ids[0]}.txt").write_text(gain)
+        scores.append(run({"a": method}).values("a")["miou"])
+    assert scores[0] > scores[1] == 0
+
+
+def test_confidence_images_must_have_8_bits(run, rooms, tmp_path):
+    method = save_masks(tmp_path / "masks", rooms)
+    (tmp_path / "q").mkdir()
+    for frame in rooms.scene.capture.frames:
+        Image.fromarray(np.full((96, 128), 50_000, np.uint16)).save(tmp_path / "q" / f"{frame.name}.png")
+    method["masks"]["confidence"] = "q"
+    assert "a confidence image has 8 bits" in run({"a": method}).err
+
+
+def test_wrong_poses_are_found_before_a_splat_is_trained(run, rooms, tmp_path, workspace):
+    folder = shutil.copytree(rooms.dataset.root / rooms.ids[0], tmp_path / "data" / rooms.ids[0])
+    (folder / "splat.ply").unlink()
+    (poses,) = folder.rglob("traj_w_c.txt")
+    np.savetxt(poses, np.loadtxt(poses) * np.tile([1, -1, -1, 1], 4))
+    assert run({"a": SIMULATED}, split={"root": "data"}).status == 2
+    assert not (workspace / "cache" / "steps" / "train_splat").exists()
+
+
+def test_a_grid_over_masks_is_chosen_on_those_masks(bench, write_protocol, rooms):
+    grid = {"masks": [{"use": "simulated", "miss": 1}, {"use": "simulated", "miss": 0}]}
+    splits = {"validation": rooms.split | {"scenes": rooms.ids[:1]}}
+    outcome = bench("run", write_protocol(task="semantic", splits=splits, methods={"lifter": {"select": grid}}))
+    assert outcome.record["methods"]["lifter"]["choices"][0]["values"]["masks"]["miss"] == 0
 
 
 def test_tabletops_of_real_scans_are_lifted_and_scored(bench, write_protocol, shared):

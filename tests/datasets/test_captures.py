@@ -96,7 +96,7 @@ def test_what_values_stand_for(tmp_path, values, options, expected):
 @pytest.mark.parametrize(
     ("scene", "options", "cause"),
     [
-        ({"values": (5, 6)}, {}, r"values are \[5, 6\], and the classes' are \{1: teddy bear, 2: bed\}"),
+        ({"values": (5, 6)}, {"classes": ["bed"]}, r"values are \[5, 6\], and the classes' are \{60: bed\}"),
         ({}, {"classes": ["person", "bed"]}, "say which is which"),
         ({"values": (1, 0.5), "kind": "f4"}, {}, "fractions"),
         ({"shift": 100}, {}, "hardly any camera"),
