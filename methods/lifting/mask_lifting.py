@@ -87,6 +87,9 @@ class MaskLifter(LabelsGaussians[Lifted | Reference]):
         if context.rung == REFERENCE:
             return Reference(geometry, context.oracle.labels)
         masks = context.oracle.masks if context.rung == ANNOTATION else self._source.masks(scene, context)
+        return self.lift(geometry, masks)
+
+    def lift(self, geometry: Geometry, masks: Masks) -> Lifted:
         return Lifted(geometry, masks, gather_evidence(geometry, masks, self.voting()))
 
     def select_all(self, lifted: Lifted) -> list[Members]:
@@ -111,16 +114,21 @@ def target_share(evidence: Evidence, position: int) -> np.ndarray:
     return np.divide(target, total, out=np.full(len(total), -1.0), where=total > 0)
 
 
+def read_view(masks: Masks, index: int, camera: Camera, voting: Voting) -> tuple[np.ndarray, np.ndarray]:
+    """One view's labels, and the confidence with which each pixel votes."""
+    labels, stored = masks.read(index, camera)
+    confidence = np.ones(labels.shape, np.float32)
+    if voting.background_confidence is not None:
+        if stored is not None:
+            np.divide(stored, np.float32(255), out=confidence)
+        confidence[labels == 0] = voting.background_confidence
+    return labels, confidence
+
+
 @shared_step()
 def _evidence(geometry: Geometry, cameras: list[Camera], masks: Masks, voting: Voting, device: Any) -> Arrays:
     def view(index: int) -> tuple[Camera, np.ndarray, np.ndarray]:
-        labels, stored = masks.read(index, cameras[index])
-        confidence = np.ones(labels.shape, np.float32)
-        if voting.background_confidence is not None:
-            if stored is not None:
-                np.divide(stored, np.float32(255), out=confidence)
-            confidence[labels == 0] = voting.background_confidence
-        return cameras[index], labels, confidence
+        return cameras[index], *read_view(masks, index, cameras[index], voting)
 
     views = geometry.cache.track(thread_map(view, range(len(cameras))), f"Votes on {geometry.scene.id}", len(cameras))
     labels = [one.label for one in masks.classes]
