@@ -94,7 +94,7 @@ class Protocol:
 
     def describe(self) -> dict[str, Any]:
         """The resolved protocol: it runs as it is, with absolute paths and every default spelled out."""
-        splits = {name: [_describe_split(part) for part in parts] for name, parts in self.splits.items()}
+        splits = {name: [describe_split(part) for part in parts] for name, parts in self.splits.items()}
         return self.header.model_dump(mode="json") | {
             "scoring": self.task.model_dump(mode="json"),
             "splits": {name: parts if parts[1:] else parts[0] for name, parts in splits.items()},
@@ -102,7 +102,7 @@ class Protocol:
         }
 
 
-def _describe_split(dataset: Dataset) -> dict[str, Any]:
+def describe_split(dataset: Dataset) -> dict[str, Any]:
     return {key: value for key, value in plugins.describe(dataset, "dataset").items() if value or key != "scenes"}
 
 

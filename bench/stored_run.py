@@ -20,7 +20,7 @@ from ..reports.results import Results
 from . import progress
 from .cache import StepCache
 from .problems import Problems
-from .protocol import Header
+from .protocol import Header, describe_split
 from .protocol_file import with_overrides
 from .results_folder import Unit
 from .stored import open_results, task_of
@@ -75,7 +75,7 @@ class StoredRun:
                     raise InputError(_SETTABLE)
                 datasets[split] = [_moved(old, new, file, overrides) for old, new in zip(*parts, strict=True)]
         problems.raise_any()
-        splits = {name: [plugins.describe(part, "dataset") for part in parts] for name, parts in datasets.items()}
+        splits = {name: [describe_split(part) for part in parts] for name, parts in datasets.items()}
         typed = yaml.safe_load(file.read_bytes())  # To be written again, and `read_yaml` leaves numbers as text.
         resolved = typed | {
             "interval": header.interval,

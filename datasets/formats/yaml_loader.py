@@ -69,6 +69,8 @@ def yaml_cause(error: yaml.MarkedYAMLError) -> str:
         return "a backslash inside double quotes starts an escape; put a Windows path in single quotes"
     if "unhashable" in problem:
         return "a value that starts with '{' needs quotes around it"
+    if "got '{'" in problem:
+        return "within braces or brackets, a value with ${VARIABLE} or {scene} in it needs quotes around it"
     if error.context and error.context_mark:
         return f"{problem} ({error.context} from line {error.context_mark.line + 1})"
     return problem

@@ -140,7 +140,7 @@ class VolumePrior(Method[ObjectScene, float, MassPrediction]):
         return _lognormal(self.kilograms * float(np.exp(self.exponent * offset)), self.aleatoric, epistemic)
 
 
-@shared_step(version=1)
+@shared_step()
 def _box(shape: Shape) -> Arrays:
     """Along the world's axes, and without the outer thousandth of the points, which may be strays."""
     return {"sides": np.ptp(np.percentile(shape.points, [0.1, 99.9], axis=0), axis=0)}

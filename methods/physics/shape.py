@@ -140,7 +140,7 @@ def _not_empty(points: np.ndarray) -> np.ndarray:
     return points
 
 
-@shared_step(version=2, compress=True)
+@shared_step(compress=True)
 def _carving(shape: Shape, margin: float) -> Arrays:
     box = padded_box(shape.sample(SOURCE_VOXEL))
     views = thread_map(lambda frame: shape.view(frame).open_ended(), shape.capture.frames)
@@ -148,7 +148,7 @@ def _carving(shape: Shape, margin: float) -> Arrays:
     return {"origin": carved.origin, "blocks": carved.blocks}
 
 
-@shared_step(version=1)
+@shared_step()
 def _surface_points(shape: Shape) -> Arrays:
     """A cloud like nerfstudio's export: random pixels of the object, each put at its depth."""
 

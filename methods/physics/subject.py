@@ -64,7 +64,7 @@ def _with_photo(frame: Frame, photo: Path) -> Frame:
     return replace(frame, photo=photo, lens=None, valid_mask=None, depth_file=None if frame.lens else frame.depth_file)
 
 
-@shared_step(version=1)
+@shared_step()
 def _cut_out(folder: Path, shape: Shape) -> None:
     def write(index: int) -> None:
         frame = shape.capture.frames[index]

@@ -47,6 +47,8 @@ def protocol(write_protocol):
         ("splits.test.scenes=[../etc]", "can't be a scene id"),
         ("splits.test.scenes=[simulated-room-2-9]", "did you mean 'simulated-room-2-0'"),
         ("splits.test={dataset: replica, root: '${NOT_SET}'}", "NOT_SET is not set"),
+        ("splits.test={dataset: replica, root: ${ROOT}}", "needs quotes around it"),
+        ("splits.test={dataset: replica, root: ., scenes: }", "`scenes` lists nothing"),
         ("folds=2", "give one or the other"),
         ("seeds=[1, 1]", "listed twice"),
         ("name", "write it as key=value"),
