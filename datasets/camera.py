@@ -41,9 +41,9 @@ class Camera:
     def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Image positions (N, 2) and z-depths (N,) of world points. `floor` of a position is its pixel."""
         matrix = self.intrinsics @ self.world_to_camera[:3]
-        image = points @ matrix[:, :3].T + matrix[:, 3]
+        image = matrix[:, :3] @ np.asarray(points, np.float64).T + matrix[:, 3:]
         with np.errstate(divide="ignore", invalid="ignore"):
-            return image[:, :2] / image[:, 2:], image[:, 2]
+            return (image[:2] / image[2]).T, image[2]
 
     def rays(self) -> np.ndarray:
         """World directions (H, W, 3) through the pixel centres, scaled so that z-depth x ray is the offset."""

@@ -110,7 +110,7 @@ class CapturesTruth(SemanticTruth):
             )
         return labels
 
-    def annotate(self, scene: SemanticScene) -> Iterator[AnnotatedView]:
+    def annotate(self, scene: SemanticScene, every: int = 1) -> Iterator[AnnotatedView]:
         frames = scene.capture.frames
         shown = np.append(mask_labels(scene.classes, self.vertex_labels(scene)), np.uint16(0))  # A miss is vertex -1.
         stored_label = mask_labels(scene.classes, _class_table(scene.classes))
@@ -127,7 +127,7 @@ class CapturesTruth(SemanticTruth):
                     labels[~valid] = 0  # Outside the photo, 0 stands for nothing, not for the class with that value.
             return AnnotatedView(labels, surface.visible(frame.camera))
 
-        return thread_map(view, range(len(frames)))
+        return thread_map(view, range(0, len(frames), every))
 
     def _check_fit(self, scene: SemanticScene, surface: _Surface, shown: np.ndarray, stored_label: np.ndarray) -> None:
         """The surface may be one object in a large scene, so little of each picture need show it."""

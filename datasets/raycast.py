@@ -76,12 +76,20 @@ def sample_surface(
     return interpolate(vertices, triangles[chosen], rng.dirichlet((1, 1, 1), count)), unit_vectors(normals[chosen])
 
 
+_BLOCK = 16_384
+"""Points at a time: few enough to stay in the processor's cache, and for BLAS to start no threads of its own."""
+
+
 def pixels_of(camera: Camera, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The indices of the points that fall inside the picture, and their rows, columns and z-depths."""
-    position, depth = camera.project(points)
-    u, v = position.T
-    index = np.flatnonzero((depth > 0) & (u >= 0) & (u < camera.width) & (v >= 0) & (v < camera.height))
-    return index, v[index].astype(np.intp), u[index].astype(np.intp), depth[index]
+    blocks = []
+    for start in range(0, max(1, len(points)), _BLOCK):
+        position, depth = camera.project(points[start : start + _BLOCK])
+        u, v = position.T
+        index = np.flatnonzero((depth > 0) & (u >= 0) & (u < camera.width) & (v >= 0) & (v < camera.height))
+        blocks.append((index + start, v[index].astype(np.intp), u[index].astype(np.intp), depth[index]))
+    index, rows, columns, depth = map(np.concatenate, zip(*blocks, strict=True))
+    return index, rows, columns, depth
 
 
 def _texels(texture: np.ndarray, uv: np.ndarray) -> np.ndarray:

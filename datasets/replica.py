@@ -72,7 +72,7 @@ class ReplicaTruth(SemanticTruth):
         labels[vertex[wins]] = table[class_id[wins]]
         return labels
 
-    def annotate(self, scene: SemanticScene) -> Iterator[AnnotatedView]:
+    def annotate(self, scene: SemanticScene, every: int = 1) -> Iterator[AnnotatedView]:
         vertices, frames = scene.vertices(), scene.capture.frames
         check_depth_fits(frames, vertices, triangulate(read_faces(self.mesh)), self.mesh)
         stored_label = mask_labels(scene.classes, self._class_table(scene))
@@ -86,7 +86,7 @@ class ReplicaTruth(SemanticTruth):
             visible = index[(surface > 0) & (np.abs(z - surface) <= _DEPTH_TOLERANCE)]
             return AnnotatedView(look_up(stored_label, frame.read_labels(label_image), 0), visible)
 
-        return thread_map(view, zip(frames, self.label_images, strict=True))
+        return thread_map(view, zip(frames[::every], self.label_images[::every], strict=True))
 
 
 def _read_trajectory(path: Path) -> np.ndarray:

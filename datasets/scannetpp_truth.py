@@ -75,7 +75,7 @@ class ScanNetPPTruth(SemanticTruth):
         labels[self._read_anonymised(len(labels))] = UNANNOTATED
         return labels
 
-    def annotate(self, scene: SemanticScene) -> Iterator[AnnotatedView]:
+    def annotate(self, scene: SemanticScene, every: int = 1) -> Iterator[AnnotatedView]:
         """A triangle shows the label of its first vertex, on which the last group wins."""
         vertices, triangles = scene.vertices(), triangulate(read_faces(self.mesh))
         caster = RayCaster(vertices, triangles)
@@ -95,7 +95,7 @@ class ScanNetPPTruth(SemanticTruth):
             visible[triangles[won[:-1]]] = True
             return AnnotatedView(shown[hit], np.flatnonzero(visible))
 
-        return thread_map(view, scene.capture.cameras)
+        return thread_map(view, scene.capture.cameras[::every])
 
     def _read_groups(self) -> tuple[np.ndarray, list[str], list[np.ndarray]]:
         """Each vertex's segment, renumbered from 0; and each group's name and segments."""

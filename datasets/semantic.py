@@ -85,8 +85,8 @@ class SemanticTruth(ABC):
         return self.vertex_labels(scene)[:, None]
 
     @abstractmethod
-    def annotate(self, scene: SemanticScene) -> Iterator[AnnotatedView]:
-        """One view for each frame, in order. Raises InputError if the cameras don't fit the mesh."""
+    def annotate(self, scene: SemanticScene, every: int = 1) -> Iterator[AnnotatedView]:
+        """One view for each of `frames[::every]`, in order. Raises InputError if the cameras don't fit the mesh."""
 
 
 def refuse_missing(where: Path, kind: str, missing: Sequence[str]) -> None:

@@ -113,9 +113,7 @@ def official_labels(case: Case[SemanticScene, SemanticTruth], cache: Cache) -> n
 
 def seen_in_a_few_views(case: Case[SemanticScene, SemanticTruth], cache: Cache) -> Arrays:
     """Which vertices are `visible`, and which `on_objects`. It tries the truth's files and cameras at little cost."""
-    frames = case.scene.capture.frames
-    few = replace(case.scene.capture, frames=frames[:: -(-len(frames) // _ALIGNMENT_VIEWS)])
-    return cache.arrays(_few_views, replace(case.scene, capture=few, splat=None), case.truth)
+    return cache.arrays(_few_views, replace(case.scene, splat=None), case.truth)
 
 
 def check_splat(scene: SemanticScene, splat: SplatFile, seen: Arrays, cache: Cache) -> None:
@@ -140,7 +138,7 @@ def _pixel_counts(masks: Masks, truth: Masks, cameras: list[Camera]) -> Arrays:
 def _few_views(scene: SemanticScene, truth: SemanticTruth) -> Arrays:
     labels = truth.vertex_labels(scene)
     visible = np.zeros(len(labels), bool)
-    for view in truth.annotate(scene):
+    for view in truth.annotate(scene, -(-len(scene.capture.frames) // _ALIGNMENT_VIEWS)):
         visible[view.visible] = True
     return {"visible": visible, "on_objects": labels >= 0}
 

@@ -280,6 +280,12 @@ def test_wrong_poses_are_found_before_a_splat_is_trained(run, rooms, tmp_path, w
     assert not (workspace / "cache" / "steps" / "train_splat").exists()
 
 
+@pytest.mark.parametrize("layout", ["replica", "scannetpp"])
+def test_a_scene_with_more_views_than_are_checked(bench, write_protocol, layout):
+    split = {"dataset": "synthetic-rooms", "layout": layout, "count": 1, "views": 25, "width": 48, "height": 36}
+    assert bench("check", write_protocol(task="semantic", splits={"test": split}, methods={"a": SIMULATED})).status == 0
+
+
 def test_a_grid_over_masks_is_chosen_on_those_masks(bench, write_protocol, rooms):
     grid = {"masks": [{"use": "simulated", "miss": 1}, {"use": "simulated", "miss": 0}]}
     splits = {"validation": rooms.split | {"scenes": rooms.ids[:1]}}

@@ -121,7 +121,7 @@ from splatbench.datasets.scannetpp import ScanNetPP
 class Changed(SemanticTruth):
     inner: SemanticTruth
     def vertex_labels(self, scene): return self.inner.vertex_labels(scene){change}
-    def annotate(self, scene): return self.inner.annotate(scene)
+    def annotate(self, scene, every=1): return self.inner.annotate(scene, every)
 
 class Rooms(ScanNetPP):
     def truth(self, scene_id): return Changed(super().truth(scene_id))
