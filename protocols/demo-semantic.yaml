@@ -1,5 +1,5 @@
 name: demo-semantic
-description: Three lifting methods on simulated rooms with a simulated detector. Needs no data.
+description: Four lifting methods on simulated rooms with a simulated detector. Needs no data.
 task: semantic
 splits:
   validation: {dataset: synthetic-rooms, layout: replica, seed: 1, count: 5}
@@ -12,6 +12,9 @@ methods:
       transfer: [nearest, radius_vote]
       beta: [0.5, 0.7, 0.9, 0.95]
       gamma: [0, 0.8]
+  lifter-plus:
+    use: lifter-plus
+    masks: {use: simulated}
   per-view:
     use: per-view
     masks: {use: simulated}

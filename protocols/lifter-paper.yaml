@@ -39,3 +39,9 @@ methods:
     select:
       beta: [0.003, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1]
       gamma: [0, 0.5, 0.7, 0.8, 0.9]
+  lifter-plus:  # Not the paper's.
+    use: lifter-plus
+    masks: *detector
+    select:
+      threshold: [0.2, 0.3, 0.4, 0.5]
+      smoothing: [1, 4, 12]

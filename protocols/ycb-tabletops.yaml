@@ -25,6 +25,10 @@ methods:
       transfer: [nearest, radius_vote]
       beta: [0.5, 0.7, 0.9, 0.95, 0.99]
       gamma: [0, 0.5, 0.8]
+  lifter-plus:
+    use: lifter-plus
+    masks: *detector
+    transfer_radius: 0.02
   per-view:
     use: per-view
     masks: *detector

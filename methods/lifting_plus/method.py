@@ -1,29 +1,28 @@
 """The method `lifter-plus`."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 import pydantic
 
-from ...datasets.formats.mesh_ply import read_faces
 from ...datasets.semantic import SemanticScene
 from ..contract import Context
 from ..lifting.contract import Members, SemanticPrediction, members_of
 from ..lifting.geometry import Geometry
-from ..lifting.lifter import Share
 from ..lifting.mask_lifting import Lifted, MaskLifter, Voting
 from ..lifting.oracle import ANNOTATION, REFERENCE
 from ..lifting.stored_masks import Masks
 from ..lifting.transfer import Reference, resolve_transfer_radius
 from ..splat import Evidence
 from .field import Field
-from .transfer import compete, to_surface
+from .surface import Patches, vertex_normals
+from .transfer import label_points
 from .votes import VOTING, Weighting, weighted_evidence
 
-_SILENT_VIEW = 0.02
-"""The weight against a class of a view that does not hold it: the detector may have missed it."""
+_PATCH_SIZE = 0.25
+"""In spacings of the splat."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -35,6 +34,13 @@ class Seen(Lifted):
     def field(self) -> Field:
         return Field(self.geometry.gaussians, self.seen)
 
+    @cached_property
+    def patches(self) -> Patches:
+        scene, vertices = self.geometry.scene, self.geometry.vertices
+        assert scene.mesh is not None
+        normals = vertex_normals(scene.mesh, vertices, scene.capture.cameras)
+        return Patches.of(vertices, normals, _PATCH_SIZE * self.field.spacing)
+
 
 class LifterPlus(MaskLifter):
     """The lifter with votes weighted by visibility, competing classes, and a transfer that follows the surface."""
@@ -45,8 +51,8 @@ class LifterPlus(MaskLifter):
     """The share of the votes that a class needs."""
     visibility_power: Annotated[float, pydantic.Field(ge=0, le=8)] = 2
     """A view's votes on a Gaussian weigh the share of it that the view shows, to this power."""
-    centre_share: Share = 0.5
-    """The part of a view's votes on a Gaussian that goes to the label under its centre."""
+    centre_vote: bool = True
+    """Whether a view's votes on a Gaussian all go to the label under its centre."""
     transfer: Literal["surface", "nearest", "radius_vote"] = "surface"  # pyright: ignore[reportIncompatibleVariableOverride]
     """How labels reach the mesh. The last two are the lifter's, and only they read its keys for a radius vote."""
     smoothing: Annotated[float, pydantic.Field(ge=0, le=1000)] = 4
@@ -57,7 +63,7 @@ class LifterPlus(MaskLifter):
 
     def lift(self, geometry: Geometry, masks: Masks) -> Seen:
         cameras = geometry.scene.capture.downscaled(geometry.scene.downscale).cameras
-        weighting = Weighting(self.visibility_power, self.centre_share)
+        weighting = Weighting(self.visibility_power, self.centre_vote)
         stored = dict(geometry.cache.arrays(weighted_evidence, geometry, cameras, masks, weighting))
         seen = stored.pop("seen")
         # Classes are read one at a time.
@@ -71,34 +77,34 @@ class LifterPlus(MaskLifter):
         assert isinstance(lifted, Seen)
         return _with_true_labels(lifted, context.oracle.labels, self._radius(lifted))
 
-    def margin(self, lifted: Lifted, position: int) -> np.ndarray:
-        """Each Gaussian's votes for a class, less the votes that the class needs there."""
-        assert isinstance(lifted, Seen)
-        target = lifted.evidence.target[:, position]
-        holding = target + lifted.evidence.other[:, position]
-        return target - np.float32(self.threshold) * (holding + np.float32(_SILENT_VIEW) * (lifted.seen - holding))
-
     def select(self, lifted: Lifted, position: int) -> Members:
-        assert isinstance(lifted, Seen)
-        margin = self.margin(lifted, position)
-        won = np.flatnonzero(margin > 0)
-        return Members(won, margin[won] / lifted.seen[won])
+        return self.select_all(lifted)[position]
 
     def select_all(self, lifted: Lifted) -> list[Members]:
-        labels, scores = compete(super().select_all(lifted), len(lifted.geometry.gaussians))
-        return _members(labels, scores, len(lifted.masks.classes))
+        """Each Gaussian is labelled as a point at its centre, so hidden ones follow their neighbours."""
+        assert isinstance(lifted, Seen)
+        return _members(lifted, *self._label(lifted, lifted.geometry.gaussians.means, None))
 
     def predict(self, prepared: Lifted | Reference) -> SemanticPrediction:
         if self.transfer != "surface":
             return super().predict(prepared)
         assert isinstance(prepared, Seen)
-        geometry, count = prepared.geometry, len(prepared.masks.classes)
-        vertices = geometry.vertices
-        labels, scores = compete([], len(vertices))
-        if prepared.field and geometry.scene.mesh:
-            margin, mesh = partial(self.margin, prepared), (vertices, read_faces(geometry.scene.mesh))
-            labels, scores = to_surface(prepared.field, margin, count, mesh, self._radius(prepared), self.smoothing)
-        return SemanticPrediction.from_members(len(vertices), _members(labels, scores, count), prepared.masks)
+        count = len(prepared.geometry.vertices)
+        if not prepared.field:
+            return replace(SemanticPrediction.from_labels(np.full(count, -1)), masks=prepared.masks)
+        patches = prepared.patches
+        labels, scores = self._label(prepared, patches.points, patches.normals)
+        members = _members(prepared, labels[patches.of_vertex], scores[patches.of_vertex])
+        return SemanticPrediction.from_members(count, members, prepared.masks)
+
+    def _label(self, lifted: Seen, points: np.ndarray, normals: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        target, other = lifted.evidence.target, lifted.evidence.other
+
+        def margin(position: int) -> np.ndarray:
+            return (1 - self.threshold) * target[:, position] - self.threshold * other[:, position]
+
+        radius = self._radius(lifted)
+        return label_points(lifted.field, margin, target.shape[1], points, normals, radius, self.smoothing)
 
     def _radius(self, lifted: Lifted) -> float:
         return resolve_transfer_radius(self.transfer_radius, lifted.geometry)
@@ -112,5 +118,5 @@ def _with_true_labels(lifted: Seen, vertex_labels: np.ndarray, radius: float) ->
     return replace(lifted, evidence=replace(lifted.evidence, target=target, other=lifted.seen[:, None] - target))
 
 
-def _members(labels: np.ndarray, scores: np.ndarray, class_count: int) -> list[Members]:
-    return [Members(one.indices, scores[one.indices]) for one in members_of(labels, class_count)]
+def _members(lifted: Lifted, labels: np.ndarray, scores: np.ndarray) -> list[Members]:
+    return [Members(one.indices, scores[one.indices]) for one in members_of(labels, len(lifted.masks.classes))]

@@ -4,13 +4,18 @@ Faces give normals and nothing else. Patches are linked by distance, whether or 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial import KDTree
 
+from ...datasets.camera import Camera
+from ...datasets.formats.mesh_ply import read_faces
+from ...datasets.formats.ply import read_ply_header
 from ...datasets.raycast import area_normals, triangulate, unit_vectors
 from ...datasets.threads import thread_map
 from ..splat.compiled import kernel
@@ -32,10 +37,8 @@ class Patches:
     of_vertex: np.ndarray
 
     @classmethod
-    def of(cls, vertices: np.ndarray, faces: np.ndarray, size: float) -> "Patches":
+    def of(cls, vertices: np.ndarray, normals: np.ndarray, size: float) -> "Patches":
         """Merge the vertices that share a cube of this size and face the same of its six sides."""
-        triangles = triangulate(faces)
-        normals = _sums(triangles.T, area_normals(vertices, triangles), len(vertices))
         side = np.hstack([normals, -normals]).argmax(axis=1)
         keys = np.vstack([side, np.floor((vertices - vertices.min(axis=0)) / size).T])
         order = np.lexsort(keys)
@@ -44,6 +47,24 @@ class Patches:
         counts = np.bincount(of_vertex)
         points, normals = (_sums(of_vertex[None], values, len(counts)) for values in (vertices, normals))
         return cls(points / counts[:, None], unit_vectors(normals), of_vertex)
+
+
+def vertex_normals(mesh: Path, vertices: np.ndarray, cameras: Sequence[Camera]) -> np.ndarray:
+    """Of any length. A point cloud's are those of its neighbours' planes, turned towards the nearest camera."""
+    header = read_ply_header(mesh)
+    if "face" in header and header["face"].count:
+        triangles = triangulate(read_faces(mesh))
+        return _sums(triangles.T, area_normals(vertices, triangles), len(vertices))
+    tree, eyes = KDTree(vertices), KDTree([camera.centre for camera in cameras])
+
+    def fit(start: int) -> np.ndarray:
+        points = vertices[start : start + _PATCHES_A_JOB]
+        near = vertices[np.reshape(tree.query(points, min(_NEIGHBOURS, tree.n))[1], (len(points), -1))]
+        near -= near.mean(axis=1, keepdims=True)
+        normals = np.linalg.eigh(near.mT @ near)[1][..., 0]
+        return normals * np.sign(np.vecdot(normals, eyes.data[eyes.query(points)[1]] - points))[:, None]
+
+    return np.concatenate(list(thread_map(fit, range(0, len(vertices), _PATCHES_A_JOB))))
 
 
 def link(points: np.ndarray, normals: np.ndarray) -> csr_array:

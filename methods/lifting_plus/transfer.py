@@ -1,69 +1,64 @@
-"""From each class's margin on the Gaussians to one label a vertex."""
+"""From each class's margin on the Gaussians to one label a point."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
 from ...datasets.threads import thread_map
 from ..lifting.cells import Cells
-from ..lifting.contract import Members
 from .field import Field
-from .surface import Patches, link, smooth
+from .surface import link, smooth
 
-_PATCH_SIZE = 0.25
 _LEAST_REACH = 1.5
-"""Both in spacings."""
+"""In spacings of the splat."""
 _LEAST_TRUST = 1e-3
 
 
-def to_surface(
+def label_points(
     field: Field,
     margin: Callable[[int], np.ndarray],
     class_count: int,
-    mesh: tuple[np.ndarray, np.ndarray],
+    points: np.ndarray,
+    normals: np.ndarray | None,
     radius: float,
     smoothing: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each vertex's class or -1, and its score. `margin` gives a class's votes less those that it needs."""
-    patches = Patches.of(*mesh, _PATCH_SIZE * field.spacing)
-    reach = max(radius, _LEAST_REACH * field.spacing)
+    """For each point, the class with the largest margin above 0 or else -1, and that margin.
+
+    `margin` gives each Gaussian's votes for a class, less those that it needs. Without normals nothing is smoothed.
+    """
+    labels, best = np.full(len(points), -1), np.zeros(len(points))
+    if not field:
+        return labels, best
     # Each class is worked out only around the Gaussians that favour it, so many classes cost little more than few.
-    origin = patches.points.min(axis=0)
-    cells, means = Cells(patches.points - origin, reach), field.gaussians.means
-    regions = [_around(cells, (means[margin(at) > 0] - origin) / reach) for at in range(class_count)]
-    active = np.zeros(len(patches.points), bool)
+    reach = max(radius, _LEAST_REACH * field.spacing)
+    cells, means = Cells(points, reach), field.gaussians.means
+    regions = [_around(cells, Cells(means[margin(position) > 0], reach)) for position in range(class_count)]
+    active = np.zeros(len(points), bool)
     for region in regions:
         active[region] = True
     if not active.any():
-        return compete([], len(patches.of_vertex))
-    rows, points = active.cumsum() - 1, patches.points[active]
+        return labels, best
+    rows, points = active.cumsum() - 1, points[active].astype(np.float64)
     shares, density = field.at(points)
     trust = np.maximum(np.sqrt(density / np.median(density)), _LEAST_TRUST)
-    links = link(points, patches.normals[active]) * smoothing if smoothing else None
+    links = link(points, normals[active]) if normals is not None and smoothing else None
 
-    def claim(position: int) -> Members:
-        region = regions[position]
-        own = rows[region]
+    def margins_in_region(position: int) -> np.ndarray:
+        own = rows[regions[position]]
         values = shares[own] @ margin(position) if len(own) else np.zeros(0)
-        if links is not None and (values > 0).any():
-            values = smooth(values, trust[own], links[own][:, own].astype(np.float64))
-        return Members(region, values)
+        if links is None or not (values > 0).any():
+            return values
+        return smooth(values, trust[own], links[own][:, own] * np.float64(smoothing))
 
-    labels, scores = compete(thread_map(claim, range(class_count)), len(active))
-    return labels[patches.of_vertex], scores[patches.of_vertex]
-
-
-def compete(claims: Iterable[Members], count: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each item, the class with the highest score above 0 or else -1, and that score."""
-    labels, best = np.full(count, -1), np.zeros(count)
-    for position, (indices, scores) in enumerate(claims):
-        won = scores > best[indices]
-        labels[indices[won]], best[indices[won]] = position, scores[won]
+    for position, values in enumerate(thread_map(margins_in_region, range(class_count))):
+        won = values > best[regions[position]]
+        labels[regions[position][won]], best[regions[position][won]] = position, values[won]
     return labels, best
 
 
-def _around(cells: Cells, places: np.ndarray) -> np.ndarray:
-    """The points in, or next to, the cubes that hold these places. Places are in units of the cubes' size."""
-    near = cells.tree.sparse_distance_matrix(Cells(places, 1).tree, 1, p=np.inf, output_type="ndarray")["i"]
+def _around(cells: Cells, marked: Cells) -> np.ndarray:
+    """The points of `cells` that lie in a marked cube or next to one."""
+    near = cells.tree.sparse_distance_matrix(marked.tree, 1, p=np.inf, output_type="ndarray")["i"]
     chosen = np.bincount(near, minlength=len(cells)) > 0
     return np.sort(cells.order[np.repeat(chosen, np.diff(cells.starts))])

@@ -1,4 +1,4 @@
-"""Votes that count as far as a view shows the Gaussian, and most at its centre."""
+"""Votes that count as far as a view shows the Gaussian, and go to the label under its centre."""
 
 import math
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ VOTING = Voting("gsplat", all_views_vote=False, background_confidence=1)
 @dataclass(frozen=True)
 class Weighting:
     visibility_power: float
-    centre_share: float
+    centre_vote: bool
 
 
 @shared_step()
@@ -69,7 +69,7 @@ def view_votes(
     votes = np.zeros((len(projection.ids), len(held) + 1), np.float32)
     for rows in band_rows(camera):
         _add_rows(*band_votes(by_row, rows, columns, confidence, len(held) + 1), votes)
-    _weigh(projection.ellipses, columns, float(weighting.visibility_power), float(weighting.centre_share), votes)
+    _weigh(projection.ellipses, columns, float(weighting.visibility_power), weighting.centre_vote, votes)
     return projection.ids, votes, held
 
 
@@ -81,7 +81,7 @@ def _add_rows(rows: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
 
 
 @kernel
-def _weigh(ellipses: np.ndarray, columns: np.ndarray, power: float, centre_share: float, votes: np.ndarray) -> None:
+def _weigh(ellipses: np.ndarray, columns: np.ndarray, power: float, centre_vote: bool, votes: np.ndarray) -> None:
     for row in range(len(votes)):
         shown = 0.0
         for column in range(votes.shape[1]):
@@ -92,6 +92,6 @@ def _weigh(ellipses: np.ndarray, columns: np.ndarray, power: float, centre_share
         unhidden = ellipse[OPACITY] * math.pi / (math.log(2) * ellipse[V_DX] * ellipse[U_DY])
         weight = min(shown / unhidden, 1.0) ** power
         for column in range(votes.shape[1]):
-            votes[row, column] *= weight * (1 - centre_share)
-        if 0 <= ellipse[X] < columns.shape[1] and 0 <= ellipse[Y] < columns.shape[0]:
-            votes[row, columns[int(ellipse[Y]), int(ellipse[X])]] += weight * centre_share * shown
+            votes[row, column] *= 0.0 if centre_vote else weight
+        if centre_vote and 0 <= ellipse[X] < columns.shape[1] and 0 <= ellipse[Y] < columns.shape[0]:
+            votes[row, columns[int(ellipse[Y]), int(ellipse[X])]] = weight * shown
