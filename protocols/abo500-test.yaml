@@ -7,6 +7,7 @@ splits:
   test: {dataset: abo500, root: "${ABO500_ROOT}", split: test}
 methods:
   physgs: physgs
+  physgs-plus: physgs-plus
   nerf2physics: nerf2physics
   gaussian-property: gaussian-property
   vlm-direct: vlm-direct

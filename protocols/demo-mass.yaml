@@ -6,6 +6,7 @@ splits:
   test: {dataset: synthetic-objects, seed: 2, count: 12}
 methods:
   physgs: {use: physgs, observer: simulated, segmenter: simulated}
+  physgs-plus: {use: physgs-plus, observer: simulated, segmenter: simulated}
   physgs-no-bayes: {use: physgs, observer: simulated, segmenter: simulated, bayes: false}
   gaussian-property: {use: gaussian-property, observer: simulated, segmenter: simulated}
   # 14 pixels of these 256 are the published 56 of 1024.

@@ -18,6 +18,7 @@ methods:
     views: 6
     segmenter: {use: sam, weights: facebook/sam-vit-base, points_per_side: 8, crop_layers: 0, min_area: 75, precision: bfloat16}
     observer: &observer {use: local, precision: bfloat16}
+  physgs-plus: {<<: *physgs, use: physgs-plus}
   physgs-no-bayes: {<<: *physgs, bayes: false}
   gaussian-property: {<<: *physgs, use: gaussian-property}
   nerf2physics: &nerf2physics

@@ -24,6 +24,8 @@ from ...methods.physics.mapping import MassMethod
 from ...methods.physics.materials import Findings
 from ...methods.physics.shape import Shape, nearest
 from ...methods.physics.subject import longest_side, object_photos
+from ...methods.physics_plus.method import Parts, PhysGSPlus
+from ...methods.physics_plus.survey import Body
 from ...reports.results import to_csv
 from .. import progress
 from ..cache import workspace_cache
@@ -33,6 +35,7 @@ from .capture_settings import CaptureSettings, take_settings
 from .property_maps import point_values, write_maps
 
 Position = tuple[float, float, float]
+Weigher = MassMethod | PhysGSPlus
 
 _LOCAL_MODELS = {
     "observer": {"use": "local"},
@@ -93,9 +96,7 @@ def predict_physics(name: str, folder: Path, out: Path, given: dict[str, Any]) -
         shape = Shape.of(scene, method.geometry, cache)
         scale = _metres_per_unit(settings, shape.points, places[len(settings.points) :]) if of_object else None
         findings = method.find(scene, shape, Context(cache))
-        mass = None
-        if of_object and scale:
-            mass = method.predict((findings, measure(shape, findings.points, method.volume).scaled(scale)))
+        mass = _mass(method, shape, findings, scale) if scale else None
         result = _summary(mass) if mass else {"mass_kg": None, "no_mass": _NO_SCALE if of_object else _WHOLE_SCENE}
         result |= {"metres_per_unit": scale, "usage": asdict(findings.usage)}
         with atomic(out) as draft:
@@ -106,15 +107,15 @@ def predict_physics(name: str, folder: Path, out: Path, given: dict[str, Any]) -
             (draft / "settings.yaml").write_text(yaml.safe_dump(used, sort_keys=False), encoding="utf-8")
     for table in tables:
         progress.out.print(table.to_string(index=False, float_format="{:.4g}".format), end="\n\n")
-    progress.out.print(_sentence(result))
+    progress.out.print(_sentence(result, method))
     for path in sorted(out.iterdir()):
         progress.out.print(f"Wrote {path}")
 
 
-def _method(name: str, given: dict[str, Any]) -> MassMethod:
+def _method(name: str, given: dict[str, Any]) -> Weigher:
     with Problems(name).at(fatal=True):
         kind = plugins.load_class("methods.mass", name, Path.cwd())
-    if not issubclass(kind, MassMethod):
+    if not issubclass(kind, Weigher):
         raise InputError(f"{name} maps no materials, so it needs a protocol: use `bench run`")
     for key in _LOCAL_MODELS.keys() & kind.model_fields.keys():
         default, chosen = _LOCAL_MODELS[key], given.get(key, {})
@@ -145,6 +146,13 @@ def _metres_per_unit(settings: PhysicsSettings, points: np.ndarray, ends: np.nda
     return settings.length / span
 
 
+def _mass(method: Weigher, shape: Shape, findings: Findings, scale: float) -> MassPrediction:
+    if isinstance(method, MassMethod):
+        return method.predict((findings, measure(shape, findings.points, method.volume).scaled(scale)))
+    assert isinstance(findings, Parts)
+    return method.predict((findings, Body.of(shape).scaled(scale)))
+
+
 def _summary(mass: MassPrediction) -> dict[str, Any]:
     middle, ends, meaning = (mass.low + mass.high) / 2, None, None
     if stated := mass.uncertainty:
@@ -156,16 +164,18 @@ def _summary(mass: MassPrediction) -> dict[str, Any]:
     return {"mass_kg": middle, "interval_kg": ends, "interval": meaning, "volume_m3": volume}
 
 
-def _sentence(result: dict[str, Any]) -> str:
+def _sentence(result: dict[str, Any], method: Weigher) -> str:
     if result["mass_kg"] is None:
         return f"No mass: {result['no_mass']}."
     ends = " ({} {:.3g} to {:.3g})".format(result["interval"], *result["interval_kg"]) if result["interval"] else ""
     caveat = f" The {result['interval']} is of the materials' values, and holds no error of shape." if ends else ""
+    if isinstance(method, PhysGSPlus):
+        caveat = "" if method.calibrate and method.calibration else " Neither is calibrated on objects of known mass."
     return f"Mass: {result['mass_kg']:.3g} kg{ends}, in {1000 * result['volume_m3']:.3g} litres of material.{caveat}"
 
 
 def _write(
-    folder: Path, method: MassMethod, shape: Shape, findings: Findings, mass: MassPrediction | None, places: np.ndarray
+    folder: Path, method: Weigher, shape: Shape, findings: Any, mass: MassPrediction | None, places: np.ndarray
 ) -> list[pd.DataFrame]:
     """Returns the tables to show."""
     maps = {name: method.weigh(findings, name) for name in PROPERTIES}
