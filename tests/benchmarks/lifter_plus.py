@@ -11,7 +11,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
-from scale import write_room
+from scale import room
 from scipy.spatial import KDTree
 
 from splatbench.bench.cache import workspace_cache
@@ -97,12 +97,9 @@ def cpu_seconds(method, scene, masks):
 
 
 def large():
-    folder = home() / "lifter-plus-room" / "room_0"
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        write_room(folder, 1_500_000, 1_000_000, 60, ["chair", "sofa", "table", "tv-screen", "indoor-plant", "clock"])
-    scene = Replica(root=folder.parent, stride=1).scene(folder.name)
-    masks = FolderMasks(path=folder / "masks", values=dict(enumerate((one.name for one in scene.classes), 1)))
+    split, source = room(1_500_000, 1_000_000, 300, 7)
+    scene = Replica(root=split["root"], stride=1, classes=split["classes"]).scene("room")
+    masks = FolderMasks(path=source["path"])
     for kind, transfer in ((Lifter, "nearest"), (Lifter, "radius_vote"), (LifterPlus, "surface")):
         tracemalloc.start()
         seconds = cpu_seconds(kind(masks=masks, transfer=transfer), scene, masks.files(scene))
