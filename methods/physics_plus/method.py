@@ -104,7 +104,7 @@ class PhysGSPlus(MaterialMethod[tuple[Parts, Body], MassPrediction]):
             views[index] = PartView(view.frame, view.parts * wanted)
         answer, said = self.observer.at(context).observe(scene, views, self.properties(scene), context), {}
         for one in answer.value:
-            if one.confidence > 0:
+            if one.confidence > 0 and (one.view, one.part) in part_of:
                 said.setdefault(part_of[one.view, one.part], []).append(one)
         if not said:
             raise SceneFailure(f"the observer named no material for any of {len(part_of)} parts")

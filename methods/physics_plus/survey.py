@@ -36,10 +36,15 @@ class Surface:
 
     def seen(self, view: ShapeView, unit: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The indices of the samples that a view sees, their pixels, and the cosines at which they face it."""
-        rows, pixels = view.sees(self.points, max(DEPTH_TOLERANCE * unit, 3 * self.pixel))
+        rows, pixels = view.sees(self.points, np.inf)
         towards = view.camera.centre - self.points[rows]
-        facing = np.einsum("ni,ni->n", towards, self.normals[rows]) / np.linalg.norm(towards, axis=1)
-        return rows[facing > 0], pixels[facing > 0], facing[facing > 0]
+        distance = np.linalg.norm(towards, axis=1)
+        facing = np.einsum("ni,ni->n", towards, self.normals[rows]) / distance
+        # A slanted surface changes its depth within a pixel, and a sample on an outline may fall just outside it.
+        front = view.distance[pixels[:, 1], pixels[:, 0]]
+        tolerance = DEPTH_TOLERANCE * unit + self.pixel / np.maximum(facing, _LEAST_FACING)
+        seen = (facing > 0) & ((front == 0) | (distance <= front + tolerance))
+        return rows[seen], pixels[seen], facing[seen]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +72,7 @@ def _carved_shares(shape: Shape, points: np.ndarray) -> Arrays:
     return {"volumes": nearest_counts(carved, points) * carved.step**3}
 
 
-@shared_step(version=1)
+@shared_step(version=2)
 def _sample_surface(shape: Shape) -> Arrays:
     """A patch of area A fills A times the sum of its cosines in all views together, so its pixels give A."""
     frames = [shape.capture.frames[index] for index in evenly_spaced(len(shape.capture.frames), _VIEWS)]

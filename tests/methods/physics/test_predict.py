@@ -95,6 +95,7 @@ def test_an_object_gets_a_mass_with_its_interval_and_every_map(capture, predict,
     assert 0.6 < result["mass_kg"] / (0.6 * 600 * 0.002 * area) < 2
     assert result["interval_kg"][0] < result["mass_kg"] < result["interval_kg"][1]
     assert f"Mass: {result['mass_kg']:.3g} kg (90% interval" in outcome.out
+    assert f"longest side of {result['longest_side_m']:.3g} m" in " ".join(outcome.out.split())
     (wood,) = pd.read_csv(out / "materials.csv").itertuples()
     assert (wood.mass_kg, wood.volume_m3) == pytest.approx((result["mass_kg"], result["mass_kg"] / 600), rel=1e-5)
     points = pd.read_csv(out / "points.csv")
@@ -170,3 +171,14 @@ def test_the_longest_side_of_a_turned_box():
     points = np.random.default_rng(0).uniform(0, [0.3, 0.28, 0.1], (20_000, 3))
     turned = np.r_[Rotation.from_euler("zx", [40, 25], degrees=True).apply(points), [[9, 9, 9]]]
     assert longest_side(turned) == pytest.approx(0.3, rel=0.02)
+
+
+def test_physgs_plus_weighs_a_capture_of_any_scale_without_a_fit(capture, predict, stool):
+    outcome = predict(capture("metres"), "metric=true", method="physgs-plus")
+    assert outcome.status == 0, outcome.err
+    mass, area = outcome.result["mass_kg"], sum(part.area for part in stool.truth.parts.parts)
+    assert 0.8 < mass / (600 * 0.002 * area) < 2.5
+    assert pd.read_csv(outcome.written / "materials.csv").mass_kg.sum() == pytest.approx(mass, rel=1e-5)
+    assert "Neither is calibrated" in outcome.out
+    scaled = predict(capture("scaled", 7), "length=0.1", "between=[[0, 0, 1], [0.7, 0, 1]]", method="physgs-plus")
+    assert scaled.result["mass_kg"] == pytest.approx(mass, rel=0.02)

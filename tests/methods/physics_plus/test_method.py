@@ -1,0 +1,83 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from splatbench.methods.observers.contract import Observation, Range
+from splatbench.methods.physics_plus.calibration import UNMODELLED, fit_calibration
+from splatbench.methods.physics_plus.fusion import believe, material_chances
+from splatbench.methods.physics_plus.questions import choose_masks, match_parts, spread
+
+OBJECTS = {"dataset": "synthetic-objects", "seed": 1, "count": 3, "views": 10, "size": 96}
+
+
+def answer(material="wood", confidence=0.8, density=600, thickness=0.002):
+    values = {"density": density, "thickness": thickness}
+    return Observation(0, 1, material, confidence, {name: Range(0.8 * at, 1.2 * at) for name, at in values.items()})
+
+
+def test_masks_that_share_no_sample_are_matched_and_a_merged_mask_is_not_asked_about():
+    # Twelve views walk round a ring. The part is one half of each cell of it, and view 0 merges both parts.
+    place, part = np.arange(2400) // 200, np.arange(2400) % 2
+    sees = [(place - view) % 12 < 5 for view in range(12)]
+    masks = [(0, sees[0])] + [(view, sees[view] & (part == which)) for view in range(1, 12) for which in (0, 1)]
+    seen, shown = np.float32([sees[view] for view, _ in masks]).T, np.float32([mask for _, mask in masks]).T
+    found = match_parts(seen, shown)
+    assert len(set(found)) == len(set(zip(found, part, strict=True))) == 2
+    chosen = choose_masks(shown, found, np.where(part, 3.0, 1.0), 2)
+    assert {which for _, which in chosen} == set(found)
+    assert 0 not in dict(chosen)
+
+
+def test_a_part_without_an_answer_joins_the_nearest_one_with():
+    points = np.arange(5.0)[:, None] * [1, 0, 0]
+    assert spread(np.array([2, -1, 4, 4, 7]), [2, 7], points * [[1], [1], [0.5], [1], [1]]).tolist() == [0, 0, 0, 1, 1]
+
+
+def test_repeated_looks_are_not_independent():
+    # Independent, the odds would be 9 ** 3 against 9. Four looks count as 1.6.
+    chances = material_chances([answer("wood", 0.5)] * 3 + [answer("metal", 0.5)])
+    assert chances["wood"] / chances["metal"] == pytest.approx(9 ** (2 * 1.6 / 4))
+    one, many = (believe([answer()] * looks, 1, 1, {}, True).likeliest.density.variance for looks in (1, 1000))
+    assert many == pytest.approx(one / 2, rel=0.01)
+
+
+@settings(derandomize=True, max_examples=30, deadline=None)
+@given(st.floats(1e-5, 1), st.floats(1e-4, 0.3), st.floats(0.01, 1))
+def test_no_part_holds_more_than_its_room(thickness, room, confidence):
+    belief = believe([answer(thickness=thickness), answer("metal", confidence)], 2, room, {}, True)
+    volumes, masses = belief.draw(np.random.default_rng(0))
+    assert 0 < volumes.min() <= volumes.max() <= room * (1 + 1e-12)
+    assert np.isfinite(masses).all()
+
+
+@pytest.mark.parametrize("noise", [0.3, 1.0])
+def test_calibration_recovers_a_known_bias_and_covers_nine_in_ten(noise):
+    rng = np.random.default_rng(0)
+    mass, room, area = np.exp(rng.normal([[0], [-6], [-2]], 1, (3, 4000)))
+    true = 30 * mass * (room / mass) ** 0.5 * np.exp(rng.normal(0, noise, 4000))
+    readings = np.c_[mass, room, area, np.full(4000, 0.1)]
+    fitted = fit_calibration(readings[:300], true[:300])
+    assert (fitted.fill, fitted.size) == pytest.approx((0.5, 0), abs=0.1)
+    errors = np.log(true / mass) - [fitted.shift(*row) for row in readings[:, :3]]
+    assert 0.87 < np.mean(np.abs(errors) < 1.645 * np.sqrt(fitted.widen * (0.1 + UNMODELLED))) < 0.93
+
+
+def test_it_would_make_a_fifth_of_the_calls(bench, write_protocol):
+    asking = {"segmenter": "truth", "observer": {"use": "openai", "base_url": "http://127.0.0.1:9/v1", "model": "none"}}
+    methods = {"physgs": asking, "physgs-plus": asking | {"calibrate": False}}
+    outcome = bench("run", write_protocol(task="mass", splits={"test": OBJECTS}, methods=methods), "--dry-run")
+    calls = {name: int(new) for name, new in re.findall(r"(\S+): 0 stored, (\d+) new", outcome.out)}
+    assert 3 <= calls["physgs-plus"] <= calls["physgs"] / 5
+    assert f"in all: {calls['physgs']} new" in outcome.out  # Its questions are among PhysGS's.
+
+
+def test_it_is_fitted_inside_folds_and_true_materials_leave_little_error(bench, write_protocol):
+    plus = {"use": "physgs-plus", "segmenter": "simulated", "observer": "simulated"}
+    methods = {"fitted": plus, "plain": plus | {"calibrate": False}}
+    outcome = bench("run", write_protocol(task="mass", folds=3, splits={"test": OBJECTS}, methods=methods))
+    assert outcome.status == 0, outcome.err
+    assert outcome.values("plain")["alde_materials"] < 0.1
+    assert outcome.values("fitted")["alde"] != outcome.values("plain")["alde"]
