@@ -153,7 +153,7 @@ def show_cache(context: typer.Context) -> None:
 
 @cache.command()
 def prune(parts: Annotated[list[str] | None, typer.Argument(help="Names from `bench cache`.")] = None) -> None:
-    """Remove the named parts of the cache; by default, all but the paid replies."""
+    """Remove the named parts of the cache; by default, all but the paid replies and the masks that they are about."""
     from .commands.cache import prune_cache
 
     prune_cache(parts or [])

@@ -27,7 +27,7 @@ class Plan:
 
     @property
     def scored(self) -> dict[str, list[Case]]:
-        return {split: cases for split, cases in self.cases.items() if split != DEVELOPMENT}
+        return {split: cases for split, cases in self.cases.items() if self.protocol.scores(split)}
 
 
 def make_plan(protocol: Protocol, cache: StepCache) -> Plan:
@@ -38,7 +38,7 @@ def make_plan(protocol: Protocol, cache: StepCache) -> Plan:
     for split, case in progress.track([(s, c) for s in cases for c in cases[s]], "Checking inputs"):
         ready = []
         for entry in protocol.entries:
-            if split != DEVELOPMENT or entry.tuning.develop:
+            if protocol.runs_on(entry, split):
                 with problems.at("methods", entry.name):
                     try:
                         for method in _variants(entry):

@@ -14,6 +14,7 @@ from ..datasets.contract import Dataset
 from ..datasets.errors import unknown_name
 from ..datasets.options import Options, SceneId
 from ..methods.contract import Method
+from ..methods.observers.endpoint import Endpoint, refuse_lookalikes
 from ..methods.training.settings import TrainSettings
 from ..metrics.intervals import IntervalMethod
 from .problems import Problems
@@ -46,8 +47,11 @@ class Tuning(Options):
     select: Grid = Field(default_factory=dict)
     develop: Development | None = None
 
+    def grids(self) -> tuple[Grid, ...]:
+        return self.select, *(self.develop.steps if self.develop else ())
+
     def tuned_fields(self) -> set[str]:
-        return {name for grid in (self.select, *(self.develop.steps if self.develop else ())) for name in grid}
+        return {name for grid in self.grids() for name in grid}
 
 
 class Header(Options):
@@ -59,6 +63,8 @@ class Header(Options):
     exclude: tuple[SceneId, ...] = ()
     seeds: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
     folds: int | None = Field(None, ge=2)
+    score_validation: bool = True
+    """If false, the validation split serves only the methods that are fitted or selected on it."""
     train: TrainSettings | None = None
     max_model_calls: NonNegativeInt | None = None
     """The most new calls to paid models that one run may make. Stored replies don't count."""
@@ -77,9 +83,20 @@ class Entry:
     method: Method
     tuning: Tuning
 
+    def with_each_part(self) -> list[Method]:
+        """The method with each part, such as an observer, that may be selected for it; or else as it is."""
+        return [
+            self.method.revised(**{name: value})
+            for grid in self.tuning.grids()
+            for name, values in grid.items()
+            if isinstance(getattr(self.method, name), Options)
+            for value in values
+        ] or [self.method]
+
     def describe(self) -> dict[str, Any]:
-        tuned = self.tuning.tuned_fields()
-        settings = {key: value for key, value in plugins.describe(self.method).items() if key not in tuned}
+        # A default may depend on whether a part is given, and a selected one is.
+        tuned, method = self.tuning.tuned_fields(), self.with_each_part()[0]
+        settings = {key: value for key, value in plugins.describe(method).items() if key not in tuned}
         return settings | self.tuning.model_dump(mode="json", exclude_defaults=True)
 
 
@@ -91,6 +108,14 @@ class Protocol:
     entries: tuple[Entry, ...]
     origin: str
     """The file, for messages."""
+
+    def scores(self, split: str) -> bool:
+        return split != DEVELOPMENT and (split != VALIDATION or self.header.score_validation)
+
+    def runs_on(self, entry: Entry, split: str) -> bool:
+        if split == DEVELOPMENT:
+            return bool(entry.tuning.develop)
+        return self.scores(split) or bool(entry.tuning.select) or entry.method.needs_fit()
 
     def describe(self) -> dict[str, Any]:
         """The resolved protocol: it runs as it is, with absolute paths and every default spelled out."""
@@ -126,6 +151,9 @@ def validate(raw: Any, origin: str, base: Path) -> Protocol:
     for name, given in header.methods.items():
         with problems.at("methods", name):
             entries.append(_entry(name, given, header, base))
+    with problems.at("methods"):
+        methods = [method for entry in entries for method in entry.with_each_part()]
+        refuse_lookalikes(part for method in methods for _, part in method if isinstance(part, Endpoint))
     with problems.at():
         _check_header(header)
     problems.raise_any()
@@ -143,6 +171,8 @@ def _check_header(header: Header) -> None:
         raise ValueError("folds take the place of a validation split: give one or the other")
     if set(header.splits) == {DEVELOPMENT}:
         raise ValueError("splits: the development split is not scored, so add a validation or test split")
+    if not header.score_validation and set(header.splits) <= {DEVELOPMENT, VALIDATION}:
+        raise ValueError("splits: with `score_validation: false` nothing is scored, so add a test split")
 
 
 def _split(name: str, given: Any, task: str, base: Path) -> tuple[Dataset, ...]:

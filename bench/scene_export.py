@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ..datasets.errors import InputError
 from ..datasets.formats.capture_writer import POINTS, write_capture, write_points
 from ..datasets.formats.splat_ply import write_splat
-from ..datasets.objects import ObjectScene
+from ..datasets.objects import UNITS, ObjectScene
 from ..datasets.semantic import SPLAT_NAME, SemanticScene
 from ..methods.contract import Context
 from ..methods.lifting.mask_lifting import MaskLifter
@@ -115,5 +115,9 @@ def _write_answer_sheet(folder: Path, scenes: list[ObjectScene], task: str) -> N
     rows = [{"scene": scene.id, "mass": ""} for scene in scenes]
     if task == "points":
         queries = ((scene.id, query) for scene in scenes for query in scene.queries)
-        rows = [{"scene": scene, "id": query.id, "property": query.property, "value": ""} for scene, query in queries]
+        units = {name: UNITS[name] for name in ("density", "stiffness")}
+        rows = [
+            {"scene": scene, "id": one.id, "property": one.property, "unit": units.get(one.property, ""), "value": ""}
+            for scene, one in queries
+        ]
     (folder / "predictions.csv").write_text(to_csv(pd.DataFrame(rows)), encoding="utf-8")

@@ -45,7 +45,7 @@ class Tuner:
         scored, folds = self.plan.scored, self.plan.protocol.header.folds
         if not (folds and (entry.tuning.select or entry.method.needs_fit())):
             targets = [(split, case) for split, cases in scored.items() for case in cases]
-            return [self._tune(entry, Frozen(entry.method, targets, seed), scored.get(VALIDATION, []))]
+            return [self._tune(entry, Frozen(entry.method, targets, seed), self.plan.cases.get(VALIDATION, []))]
         frozen = []
         for split, cases in scored.items():
             fold_of = assign_folds([case.scene.id for case in cases], folds)

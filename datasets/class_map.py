@@ -63,8 +63,11 @@ def load_classes(source: str | Path | Sequence[ClassEntry | str]) -> tuple[Seman
             raise InputError(unknown_name("class map", source, shipped))
         source = shipped[source]
     where = str(source) if isinstance(source, Path) else "classes"
+    given = read_yaml(source) if isinstance(source, Path) else source
+    if not given or not isinstance(given, list | tuple):
+        raise InputError(f"{where}: must list at least one class, as in [chair, dining table]")
     try:
-        entries = TypeAdapter(_Entries).validate_python(read_yaml(source) if isinstance(source, Path) else source)
+        entries = TypeAdapter(_Entries).validate_python(given)
     except ValidationError as error:
         fault = error.errors()[0]
         place = "".join(f", class {key + 1}" if isinstance(key, int) else f", {key}" for key in fault["loc"])

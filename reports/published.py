@@ -46,6 +46,8 @@ class Published(BaseModel):
     """The citation key of the dataset."""
     scenes: str
     """The `scenes_digest` of the scored scenes."""
+    truths: str | None = None
+    """The same digest of a line 'SCENE KILOGRAMS' for each scene, with three decimals."""
     scoring: dict[str, list[Any]]
     """The values that these keys of `scoring` may have."""
     classes: set[str] = set()
@@ -54,10 +56,13 @@ class Published(BaseModel):
 
     def belongs_to(self, results: Results, split: str) -> bool:
         run, record = results.run, results.run.splits[split]
-        classes = set(results.scenes.loc[results.scenes["split"] == split, "class"]) - {""}
+        rows = results.scenes.loc[results.scenes["split"] == split]
+        classes, true = set(rows["class"]) - {""}, rows.loc[rows["metric"] == "truth"]
+        truths = {f"{scene} {value:.3f}" for scene, value in zip(true["scene"], true["value"], strict=True)}
         return (
             (run.task, record.citations, record.simulated) == (self.task, [self.dataset], False)
             and scenes_digest(record.scenes) == self.scenes
+            and self.truths in (None, scenes_digest(truths))
             and all(run.scoring.get(key) in allowed for key, allowed in self.scoring.items())
             and (not self.classes or classes == self.classes)
         )

@@ -13,22 +13,24 @@ from ..activity import alone
 from ..progress import out
 
 PAID = "replies"
+ASKED_ABOUT = "parts"
+"""Replies are found by these masks' pixels, which a second run of SAM may not reproduce."""
 
 
 def show_cache() -> None:
-    sizes = {name: _size(folder) for name, folder in _parts().items()}
+    sizes, kept = {name: _size(folder) for name, folder in _parts().items()}, _kept()
     for name, size in sorted(sizes.items(), key=lambda item: -item[1]):
-        out.print(f"{decimal(size):>10}  {name}" + "  (paid for: pruned only by name)" * (name == PAID))
+        out.print(f"{decimal(size):>10}  {name}" + "  (paid replies need it: pruned only by name)" * (name in kept))
     out.print(f"{decimal(sum(sizes.values())):>10}  in all, in {home()}")
 
 
 def prune_cache(names: Sequence[str]) -> None:
-    """Remove the named parts, or all but the paid replies. Results and MLflow runs are never touched."""
-    parts = _parts()
+    """Remove the named parts, or all that paid replies don't need. Results and MLflow runs are never touched."""
+    parts, kept = _parts(), _kept()
     for name in names:
         if name not in parts:
             raise InputError(unknown_name("part of the cache", name, parts))
-    chosen = [folder for name, folder in parts.items() if (name in names if names else name != PAID)]
+    chosen = [folder for name, folder in parts.items() if (name in names if names else name not in kept)]
     with alone():
         # Renamed first, so that a prune which is cut short leaves no half of a scene to be read as a whole one.
         for folder in chosen:
@@ -37,8 +39,14 @@ def prune_cache(names: Sequence[str]) -> None:
         freed = sum(map(_size, drafts))
         for draft in drafts:
             shutil.rmtree(draft) if draft.is_dir() and not draft.is_symlink() else draft.unlink()
-    kept = f" Kept the paid replies: `bench cache prune {PAID}` removes them." if PAID in _parts() else ""
-    out.print(f"Freed {decimal(freed)}.{kept}")
+    left = " ".join(_kept())
+    note = f" Kept what paid replies need: `bench cache prune {left}` removes it." if left else ""
+    out.print(f"Freed {decimal(freed)}.{note}")
+
+
+def _kept() -> list[str]:
+    parts = _parts()
+    return [name for name in (PAID, ASKED_ABOUT) if name in parts and PAID in parts]
 
 
 def _parts() -> dict[str, Path]:

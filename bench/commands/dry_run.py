@@ -16,7 +16,7 @@ from ..cache import StepCache, workspace_cache
 from ..jobs import Job, attempt
 from ..plan import Plan, make_plan
 from ..progress import out
-from ..protocol import DEVELOPMENT, Entry, candidates
+from ..protocol import Entry, candidates
 from ..protocol_file import load_protocol
 from .check import report_plan
 
@@ -63,7 +63,7 @@ def _paid_variants(entry: Entry) -> Iterator[Method]:
 def _count(plan: Plan, entry: Entry) -> tuple[Tally, dict[str, str]]:
     """The method's calls, and by scene the cause where they could not all be counted."""
     protocol, failures = plan.protocol, {}
-    splits = [cases for split, cases in plan.cases.items() if split != DEVELOPMENT or entry.tuning.develop]
+    splits = [cases for split, cases in plan.cases.items() if protocol.runs_on(entry, split)]
     cases = [case for cases in splits for case in cases if (entry.name, case.scene.id) not in plan.foreseen]
     units = list(product(cases, protocol.header.seeds, _paid_variants(entry)))
     with at_work(), counting() as tally:

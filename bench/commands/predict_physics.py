@@ -98,6 +98,8 @@ def predict_physics(name: str, folder: Path, out: Path, given: dict[str, Any]) -
         findings = method.find(scene, shape, Context(cache))
         mass = _mass(method, shape, findings, scale) if scale else None
         result = _summary(mass) if mass else {"mass_kg": None, "no_mass": _NO_SCALE if of_object else _WHOLE_SCENE}
+        if mass and scale:
+            result["longest_side_m"] = scale * longest_side(shape.points)
         result |= {"metres_per_unit": scale, "usage": asdict(findings.usage)}
         with atomic(out) as draft:
             draft.mkdir()
@@ -171,7 +173,10 @@ def _sentence(result: dict[str, Any], method: Weigher) -> str:
     caveat = f" The {result['interval']} is of the materials' values, and holds no error of shape." if ends else ""
     if isinstance(method, PhysGSPlus):
         caveat = "" if method.calibrate and method.calibration else " Neither is calibrated on objects of known mass."
-    return f"Mass: {result['mass_kg']:.3g} kg{ends}, in {1000 * result['volume_m3']:.3g} litres of material.{caveat}"
+    size = (
+        f"{1000 * result['volume_m3']:.3g} litres of material, with a longest side of {result['longest_side_m']:.3g} m"
+    )
+    return f"Mass: {result['mass_kg']:.3g} kg{ends}, in {size}.{caveat}"
 
 
 def _write(

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .table import read_table
+from .table import Columns, Row, read_table
 from .text import read_json
 
-SCENE_COLUMN = {"scene": ("name", "id", "object", "scene_id", "scene_name", "object_id")}
+_SCENE_COLUMN = {"scene": ("name", "id", "object", "scene_id", "scene_name", "object_id")}
 _KILOGRAMS_PER = {"kg": 1.0, "g": 1e-3, "lb": 0.45359237}
 _COLUMNS = {f"mass_{unit}": (f"weight_{unit}", unit) for unit in _KILOGRAMS_PER}
 
@@ -30,13 +30,24 @@ class Masses:
         return float(mass)
 
 
+def scene_rows(path: Path, values: Columns) -> list[Row]:
+    """The rows of a table that has a scene in each."""
+    rows = [row for row in read_table(path, _SCENE_COLUMN, values) if any(row.cells.values())]
+    for row in rows:
+        if not row["scene"]:
+            raise InputError(
+                f"{row.where}: a value with no scene; name its scene, or remove a row of units or a footer"
+            )
+    return rows
+
+
 def read_masses(path: Path) -> Masses:
     """JSON of `{name: kilograms}`, or a table of `scene` and one of `mass_kg`, `mass_g` and `mass_lb`."""
     if path.suffix.lower() == ".json":
         if not isinstance(given := read_json(path), dict):
             raise InputError(f"{path}: must map each product to its mass in kilograms")
         return Masses(path, given)
-    rows, given = read_table(path, SCENE_COLUMN, _COLUMNS), {}
+    rows, given = scene_rows(path, _COLUMNS), {}
     units = [unit for unit in _KILOGRAMS_PER if rows and f"mass_{unit}" in rows[0].cells]
     if not units:
         raise InputError(f"{path}: needs rows under a column that names its unit: {', '.join(_COLUMNS)}")

@@ -16,12 +16,13 @@ from . import point_values
 from .records import Record, read_records
 from .stems import long_stem, without_suffix
 
-_PLACE = {
+PLACE = {
     "image": ("frame", "photo", "view"),
     "u": ("column", "col", "pixel_x", "px"),
     "v": ("row", "pixel_y", "py"),
     **{axis: (f"{axis}_m",) for axis in "xyz"},
 }
+PLACE_LISTS = {"pixel": "uv", "xyz": "xyz"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Measurement:
 def read_measurements(path: Path) -> dict[str, list[Measurement]]:
     """By scene, in the file's order, in the units of `objects.UNITS`."""
     required = point_values.REQUIRED | {"value": ("measurement", "measured", "reading")}
-    records = read_records(path, required, point_values.OPTIONAL | _PLACE, {"pixel": "uv", "xyz": "xyz"})
+    records = read_records(path, required, point_values.OPTIONAL | PLACE, PLACE_LISTS)
     found: dict[str, list[Measurement]] = {}
     for scene, point, name, record in point_values.identified(records):
         measurement = Measurement(_placed(Query(point, name), record), point_values.measured(record), record.where)
@@ -43,6 +44,22 @@ def read_measurements(path: Path) -> dict[str, list[Measurement]]:
     if not found:
         raise InputError(f"{path}: holds no measurements")
     return found
+
+
+def marks(record: Record, query: Query) -> bool:
+    """Whether a record's coordinates are those of a query."""
+    own = _placed(Query(query.id, query.property), record)
+    if own.xyz and query.xyz:
+        return np.allclose(own.xyz, query.xyz, atol=1e-6)
+    if own.frame and query.frame and own.pixel == query.pixel:
+        return own.frame in _names(query.frame) or query.frame in _names(own.frame)
+    return False
+
+
+def _names(image: str) -> tuple[str, ...]:
+    """What else a photo may be called."""
+    path = PureWindowsPath(image)  # Takes both kinds of slash.
+    return long_stem(PureWindowsPath(*path.parts[-2:])), without_suffix(path.name), path.name, image
 
 
 def _placed(query: Query, record: Record) -> Query:
@@ -84,11 +101,11 @@ def _check_in_view(measurement: Measurement, capture: Capture) -> None:
 
 
 def _frame_name(measurement: Measurement, image: str, frames: dict[str, Frame]) -> str:
-    path = PureWindowsPath(image)  # Takes both kinds of slash.
-    for name in (long_stem(PureWindowsPath(*path.parts[-2:])), without_suffix(path.name)):
+    long, short, *_ = _names(image)
+    for name in (long, short):
         if name in frames:
             return name
-    raise InputError(f"{measurement.where}: {unknown_name('image', without_suffix(path.name), frames)}")
+    raise InputError(f"{measurement.where}: {unknown_name('image', short, frames)}")
 
 
 def _on_frame(measurement: Measurement, frame: Frame, silhouette: np.ndarray | None, depth: np.ndarray | None) -> Query:

@@ -30,6 +30,7 @@ _FACTORS: dict[Property, dict[str, float]] = {
 }
 _PLAUSIBLE = {"density": (1, 25_000), "friction": (0.001, 5), "hardness": (0.1, 200), "stiffness": (1e-7, 1300)}
 """In UNITS: from aerogel, gel and ice to osmium, diamond and racing rubber."""
+DENSEST_IN_GRAMS = 23
 
 
 def identified(records: Sequence[Record]) -> Iterator[tuple[str, str, Property, Record]]:
@@ -43,10 +44,6 @@ def identified(records: Sequence[Record]) -> Iterator[tuple[str, str, Property, 
             raise InputError(f"{record.where}: a second {name} for the point '{point}' of {record['scene']}")
         earlier.add(point)
         yield record["scene"], point, name, record
-
-
-def states_unit(record: Record) -> bool:
-    return bool(_units(record))
 
 
 def in_units(record: Record, column: str) -> float:
@@ -69,7 +66,23 @@ def in_units(record: Record, column: str) -> float:
 
 def measured(record: Record) -> float:
     """The `value` in UNITS, if some real material could have it."""
-    name, value = _named(record)[0], in_units(record, "value")
+    return _plausible(record, in_units(record, "value"))
+
+
+def predicted(record: Record, columns: Sequence[str]) -> list[float]:
+    """A value, or a range's ends, in UNITS. With no unit stated, they must look as if they were in UNITS."""
+    if _units(record):
+        return [in_units(record, column) for column in columns]
+    ends = [record.number(column) for column in columns]
+    middle = sum(ends) / len(ends)
+    if _named(record)[0] == "density" and middle <= DENSEST_IN_GRAMS:
+        raise InputError(f"{record.where}: a density of {middle:g} looks like g/cm^3; state its `unit`")
+    _plausible(record, middle)
+    return ends
+
+
+def _plausible(record: Record, value: float) -> float:
+    name = _named(record)[0]
     low, high = _PLAUSIBLE[name]
     if not low <= value <= high:
         raise InputError(

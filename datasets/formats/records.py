@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .table import Row, parse_number, plain, read_table
+from .table import Row, column_positions, parse_number, plain, read_table
 from .text import read_json
 
 Spellings = Mapping[str, Sequence[str]]
@@ -40,20 +40,19 @@ def read_records(path: Path, required: Spellings, optional: Spellings, lists: Sp
     for position, record in enumerate(given, 1):
         where = f"{path}, record {position}"
         values = _flattened(record, lists or {}, where)
-        cells = {}
-        for name, others in {**required, **optional}.items():
-            if found := next((key for key in map(plain, (name, *others)) if key in values), None):
-                cells[name] = str(values[found]).strip()
-            elif name in required:
-                raise InputError(f"{where}: has no '{name}'")
+        keys = list(values)
+        positions = column_positions(keys, required, optional, where)
+        cells = {name: str(values[keys[position]]).strip() for name, position in positions.items()}
+        if absent := [name for name in required if name not in cells]:
+            raise InputError(f"{where}: has no '{absent[0]}'")
         rows.append(JsonRow(where, cells))
     return rows
 
 
 def _flattened(record: dict[str, Any], lists: Spellings, where: str) -> dict[str, Any]:
-    values = {plain(key): value for key, value in record.items() if value is not None}
-    for key, columns in lists.items():
-        if key in values:
+    values = {key: value for key, value in record.items() if value is not None}
+    for key in list(values):
+        if columns := lists.get(plain(key)):
             if not isinstance(values[key], list) or len(values[key]) != len(columns):
                 raise InputError(f"{where}: '{key}' must be [{', '.join(columns)}], not {values[key]!r:.60}")
             values |= dict(zip(columns, values[key], strict=True))

@@ -47,9 +47,8 @@ def parse_number(text: str, where: str, decimal_mark: str | None = ".") -> float
     if len(values) > 1:
         if decimal_mark is None or decimal_mark not in text:
             low, high = sorted(values, key=abs)
-            raise InputError(
-                f"{where}: '{text}' can mean {low:g} or {high:g}; write {text.strip()}0 for one, {high:g} for the other"
-            )
+            decimal = f"{low:g}" + "0" * bool(re.search(r"\.[0-9]{3}$", f"{low:g}"))
+            raise InputError(f"{where}: '{text}' can mean {low:g} or {high:g}; write {decimal} or {high:g}")
         values = {readings[decimal_mark]}
     if not values or not math.isfinite(value := values.pop()):
         raise InputError(f"{where}: " + (f"'{text}' is not a finite number" if text.strip() else "the value is empty"))
@@ -67,7 +66,7 @@ class _Sheet:
         """The one mark that the unambiguous numbers use."""
         readings = (_readings(cell) for row in self.cells for cell in row.values())
         marks = {mark for reading in readings if len(reading) == 1 for mark in reading}
-        if not marks and self.separator != ";":  # Semicolons come from the places that write decimal commas.
+        if not marks and self.separator == ",":  # Any other may come from a place that writes decimal commas.
             return "."
         return marks.pop() if len(marks) == 1 else None
 
@@ -133,10 +132,14 @@ def _find_header(path: Path, lines: Iterable[str], required: dict[str, list[str]
     return above, separator
 
 
-def _positions(header: list[str], wanted: dict[str, list[str]], where: str) -> dict[str, int]:
-    headings, positions = [plain(cell) for cell in header], {}
-    for name, spellings in wanted.items():
-        accepted = spellings[:1] if spellings[0] in headings else spellings
+def column_positions(header: Sequence[str], columns: Columns, optional: Columns, where: str) -> dict[str, int]:
+    """Two headings for one column are refused, as `mass` beside `predicted` is the truth.
+
+    Only the first of `columns`, which names the rows, prefers its own heading: `scene` may have a `name` beside it.
+    """
+    headings, positions, label = [plain(cell) for cell in header], {}, next(iter(columns), None)
+    for name, spellings in (_spellings(optional) | _spellings(columns)).items():
+        accepted = spellings[:1] if name == label and spellings[0] in headings else spellings
         found = [position for position, heading in enumerate(headings) if heading in accepted]
         if len(found) > 1:
             both = " and ".join(f"'{header[position]}'" for position in found)
@@ -154,7 +157,7 @@ def read_table(path: Path, columns: Columns, optional: Columns = ()) -> list[Row
     sheet, rows, line, label = _Sheet(path, separator, []), [], above + 1, ""
     try:
         header = [cell.strip() for cell in next(reader)]
-        positions = _positions(header, _spellings(optional) | _spellings(columns), f"{path}, line {line}")
+        positions = column_positions(header, columns, optional, f"{path}, line {line}")
         width = max(position for position, heading in enumerate(header) if heading) + 1
         line = above + reader.line_num + 1
         for record in reader:

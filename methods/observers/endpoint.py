@@ -4,7 +4,8 @@ import base64
 import io
 import json
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -12,9 +13,9 @@ from urllib.parse import urlsplit
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from ...datasets.errors import SceneFailure
+from ...datasets.errors import InputError, SceneFailure
 from ...datasets.options import Options
-from .replies import Json, is_completion, picture_digest
+from .replies import Json, is_completion, key_of, picture_digest
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -29,6 +30,10 @@ class Endpoint(Options):
     model: str = Field("gpt-5", min_length=1)
     base_url: str = OPENAI_URL
     """Of any server with OpenAI's chat API, such as http://127.0.0.1:8000/v1."""
+    revision: str | None = Field(None, min_length=1)
+    """Your name for the weights, where `model` does not tell them apart. Stored replies are kept apart by it."""
+    same_as: tuple[str, ...] = ()
+    """Other hosts that ran this very model, and whose stored replies may be used."""
     key_variable: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]{0,63}$")] | None = None
     """The environment variable that holds the key. By default OPENAI_API_KEY for OpenAI, and none for other hosts."""
     offline: bool = False
@@ -85,10 +90,26 @@ class Endpoint(Options):
         return None
 
     def identity(self) -> Json:
-        """The settings that change a reply. A port or a cluster's node does not."""
-        sampling = {name: getattr(self, name) for name in ("temperature", "max_tokens", "reasoning_effort")}
+        """The settings that change a reply. The address is not one, as ports and a cluster's nodes change."""
+        optional = {name: getattr(self, name) for name in ("temperature", "max_tokens", "reasoning_effort", "revision")}
         fixed = {"model": self.model, "openai": self._is_openai, "response_format": self.response_format}
-        return fixed | {name: value for name, value in sampling.items() if value is not None}
+        return fixed | {name: value for name, value in optional.items() if value is not None}
+
+    @property
+    def host(self) -> str:
+        """Who answers, as a stored reply records it."""
+        parts = urlsplit(self.base_url)
+        if re.fullmatch(r"localhost|127[.0-9]+|::1|0\.0\.0\.0", parts.hostname or ""):
+            return "localhost"
+        return "api.openai.com" if self._is_openai else parts.netloc.lower()
+
+    def check_host(self, host: str) -> None:
+        """Refuse a reply from another host, unless the settings say that it ran the same model."""
+        if not self.revision and host not in (self.host, *self.same_as):
+            raise InputError(
+                f"a stored reply of {self.model} came from {host}, not from {self.host}. If both run the same weights, "
+                f'add `same_as: ["{host}"]` to the observer; if not, give it a `revision`, and it is asked anew'
+            )
 
     def request(self, prompt: str, pictures: Sequence[np.ndarray], schema: Json | None, seed: int) -> Json:
         """What keys a reply, but for its `attempt`."""
@@ -162,6 +183,18 @@ class Endpoint(Options):
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._key(), "[key]") if len(self._key()) >= _SHORTEST_SECRET else text
+
+
+def refuse_lookalikes(endpoints: Iterable[Endpoint]) -> None:
+    """Two servers with one identity would be scored on each other's replies."""
+    urls: dict[str, str] = {}
+    for endpoint in endpoints:
+        other = urls.setdefault(key_of(endpoint.identity() | {"max_tokens": None}), endpoint.base_url)
+        if other != endpoint.base_url:
+            raise InputError(
+                f"{other} and {endpoint.base_url} both serve '{endpoint.model}', so they would share stored replies: "
+                "give each observer a `revision` of its own, or both one `base_url`"
+            )
 
 
 @lru_cache(maxsize=8)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...datasets.errors import InputError
+from ...datasets.formats.point_values import DENSEST_IN_GRAMS
 from ...datasets.formats.table import Row, read_table
 from .contract import THICKNESS, Range
 from .quantities import possible
@@ -22,7 +23,9 @@ _COLUMNS = {
     THICKNESS: ("thickness_low_mm", "thickness_high_mm", 0.001),
 }
 _OTHER_SPELLINGS = {"density_low": ["density_low_kg_m3"], "density_high": ["density_high_kg_m3"]}
-_DENSEST_IN_GRAMS = 23
+_LEAD_IN_GRAMS = 12
+_WIDEST_DENSITIES = 100
+"""The most that a range's high end can be over its low end. Beyond it, the ends are in two units."""
 
 
 def read_materials(path: Path, properties: Sequence[str] = tuple(_COLUMNS)) -> Materials:
@@ -38,7 +41,7 @@ def read_materials(path: Path, properties: Sequence[str] = tuple(_COLUMNS)) -> M
         materials[material] = {name: _range(row, name) for name in properties}
     if not materials:
         raise InputError(f"{path}: the table lists no material")
-    if "density" in properties and all(one["density"].high <= _DENSEST_IN_GRAMS for one in materials.values()):
+    if "density" in properties and all(one["density"].high <= DENSEST_IN_GRAMS for one in materials.values()):
         raise InputError(f"{path}: the densities look like g/cm^3; give them in kg/m^3")
     return materials
 
@@ -49,4 +52,9 @@ def _range(row: Row, name: str) -> Range:
     if not possible(name, value):
         hint = "; densities are in kg/m^3" if name == "density" else ""
         raise InputError(f"{row.where}: {row[low]} to {row[high]} is not a possible range of {name}{hint}")
+    if name == "density" and not _LEAD_IN_GRAMS < value.high <= _WIDEST_DENSITIES * value.low:
+        raise InputError(
+            f"{row.where}: the densities {value.low:g} to {value.high:g} look like g/cm^3 at one end or both; "
+            "give them in kg/m^3, with no thousands mark"
+        )
     return value

@@ -28,6 +28,10 @@ Pictures = Callable[[], list[np.ndarray]]
 """Drawn only when their turn comes."""
 Material = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 
+_HOST = "splatbench_host"
+"""The field that we add to a server's reply."""
+_ANY_LIMIT = {"max_tokens": "any"}
+
 
 @dataclass
 class _Exchange(Generic[T]):
@@ -131,7 +135,7 @@ class OpenAiObserver(Endpoint, Observer):
         first = self.request(prompt.text, pictures, prompt.schema, context.seed)
         for attempt in range(self.attempts):
             request = first | {"attempt": attempt}
-            reply = replies.stored(request)
+            reply = _stored(request)
             if tally is not None:
                 (tally.stored if reply else tally.new).add(key := replies.key_of(request))
                 if not reply:
@@ -139,6 +143,7 @@ class OpenAiObserver(Endpoint, Observer):
                     tally.obstacles.update(filter(None, [self.obstacle()]))
                     return _Exchange(prompt.made_up(key))
             reply = reply or self._new_reply(request, pictures, context, stop)
+            self.check_host(reply.get(_HOST, self.host))
             text, exchange.fault = _text_and_fault(reply)
             if not exchange.fault:
                 try:
@@ -157,12 +162,15 @@ class OpenAiObserver(Endpoint, Observer):
             if stop.is_set():
                 raise CancelledError
             context.calls.take_one()
-            return self.complete(request, pictures)
+            return self.complete(request, pictures) | {_HOST: self.host}
 
         if obstacle := self.obstacle():
             raise SceneFailure(f"a reply of {self.model} is not stored, and {obstacle}")
         try:
-            return replies.obtain(request, call)
+            reply = replies.obtain(request, call)
+            if self.max_tokens and not _cut_off(reply):
+                replies.obtain(request | _ANY_LIMIT, lambda: reply)
+            return reply
         except BaseException:
             stop.set()
             raise
@@ -175,6 +183,17 @@ class OpenAiObserver(Endpoint, Observer):
         return SceneFailure(f"{self.model} gave no usable reply on {what} in {tries}; the last: {exchange.fault}")
 
 
+def _stored(request: Json) -> Json | None:
+    """Its own reply, or one that came whole under another `max_tokens`."""
+    unlimited = {name: value for name, value in request.items() if name != "max_tokens"}
+    others = filter(None, map(replies.stored, (unlimited | _ANY_LIMIT, unlimited)))
+    return replies.stored(request) or next((reply for reply in others if not _cut_off(reply)), None)
+
+
+def _cut_off(reply: Json) -> bool:
+    return reply["choices"][0].get("finish_reason") == "length"
+
+
 def _text_and_fault(reply: Json) -> tuple[str, str]:
     choice = reply["choices"][0]
     message = choice["message"] if isinstance(choice.get("message"), dict) else {}
@@ -184,8 +203,8 @@ def _text_and_fault(reply: Json) -> tuple[str, str]:
     text = str(content).encode(errors="replace").decode()
     if message.get("refusal") or choice.get("finish_reason") == "content_filter":
         return text, "the model refused"
-    if choice.get("finish_reason") == "length":
-        return text, "it was cut off; raise `max_tokens`"
+    if _cut_off(reply):
+        return text, "it was cut off; raise `max_tokens` (complete replies are not paid for again)"
     return text, "" if text.strip() else "it is empty"
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from scipy.special import softmax
 
 from ...datasets.errors import SceneFailure
@@ -50,7 +50,7 @@ class NeRF2Physics(MaterialMethod[PreparedT, PredictionT]):
     encoder: AnyEncoder = Field("clip", validate_default=True)  # pyright: ignore[reportAssignmentType]
     """What compares patches with the materials' names."""
     shipped_answers: bool = True
-    """Whether a scene's `info.json` stands in for the observer."""
+    """Whether a scene's `info.json` stands in for the observer. By default, unless `observer` is given."""
     mended: bool = False
     """Mend the released code's depth tolerance, pairing of thicknesses and units. It then encodes patches anew."""
     weights: Literal["kernel", "top", "uniform"] = "kernel"
@@ -62,6 +62,11 @@ class NeRF2Physics(MaterialMethod[PreparedT, PredictionT]):
     """In pixels. The default is for pictures of 1024 x 1024."""
     views: PositiveInt | None = None
     """How many evenly spaced views give patches. By default, all."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_named_observer_is_asked(cls, given: Any) -> Any:
+        return {"shipped_answers": False} | given if isinstance(given, dict) and "observer" in given else given
 
     def models(self) -> tuple[Observer | Encoder, ...]:
         return (self.observer,) if self.weights == "uniform" else (self.observer, self.encoder)

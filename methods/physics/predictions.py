@@ -1,16 +1,18 @@
 """Score masses and point properties that were predicted elsewhere."""
 
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 from ...datasets.errors import InputError, SceneFailure
 from ...datasets.formats import point_values
-from ...datasets.formats.masses import SCENE_COLUMN
+from ...datasets.formats.masses import scene_rows
+from ...datasets.formats.measurements import PLACE, PLACE_LISTS, marks
 from ...datasets.formats.records import Record, read_records
-from ...datasets.formats.table import Row, read_table
+from ...datasets.formats.table import Row, plain
 from ...datasets.formats.text import read_json
-from ...datasets.objects import ObjectScene
+from ...datasets.objects import ObjectScene, Query
 from ...datasets.options import InputPath
 from ..contract import Context, Method
 from .contract import Estimate, MassPrediction, PointPrediction
@@ -18,12 +20,23 @@ from .contract import Estimate, MassPrediction, PointPrediction
 Answers = dict[str, MassPrediction | str]
 """By scene: the prediction, or why it is none."""
 
+_PREDICTED = ("prediction", "predicted", "pred", "estimate", "estimated", "est", "guess")
+
+
+def _predicted(name: str) -> list[str]:
+    """Each must be known, or a `mass` column beside it, which then holds the truth, would be scored."""
+    return [heading for word in _PREDICTED for heading in (word, f"{word}_{name}", f"{name}_{word}")]
+
+
 _VALUES = {
-    "mass": ("mass_kg", "kg", "prediction", "predicted", "predicted_mass", "predicted_mass_kg"),
+    "mass": [heading + unit for heading in ("mass", *_predicted("mass")) for unit in ("", "_kg")] + ["kg"],
+    "unit": ("units", "mass_unit"),
     "low": ("low_kg", "mass_low", "mass_low_kg", "min", "min_kg"),
     "high": ("high_kg", "mass_high", "mass_high_kg", "max", "max_kg"),
 }
-_POINT_VALUES = {"value": ("prediction", "predicted"), "low": ("min",), "high": ("max",)}
+_POINT_VALUES = {"value": _predicted("value"), "low": ("min",), "high": ("max",)}
+_KILOGRAMS = re.compile(r"(kg|kilo|kilogram|kilogramme)s?|")
+_OTHER_UNIT = re.compile(r"(in)?(m?g|gr|gram|gramme|lb|pound|oz|ounce|t|ton|tonne)s?")
 
 
 class MassFile(Method[ObjectScene, MassPrediction, MassPrediction]):
@@ -61,12 +74,7 @@ class PointFile(Method[ObjectScene, PointPrediction, PointPrediction]):
     measurements, and without them in kg/m^3, GPa, and Shore A or Shore D + 100."""
 
     def files(self, scene: ObjectScene) -> PointPrediction:
-        estimates = []
-        for query in scene.queries:
-            if (record := self._records.get((scene.id, query.id, query.property))) is None:
-                raise SceneFailure(f"{self.path} has no {query.property} for the point '{query.id}'")
-            estimates.append(_point_estimate(record))
-        return PointPrediction(tuple(estimates))
+        return PointPrediction(tuple(_point_estimate(self._record(scene.id, query)) for query in scene.queries))
 
     def prepare(self, scene: ObjectScene, context: Context) -> PointPrediction:
         return self.files(scene)
@@ -74,10 +82,29 @@ class PointFile(Method[ObjectScene, PointPrediction, PointPrediction]):
     def predict(self, prepared: PointPrediction) -> PointPrediction:
         return prepared
 
+    def _record(self, scene: str, query: Query) -> Record:
+        """By its id; without one, by its coordinates; and without either, by its place in the file."""
+        records = self._records.get((scene, query.property), {})
+        own = [records[query.id]] if query.id in records else []
+        if own and not _found_by_place(own[0]):
+            return own[0]
+        placed = [record for record in (*own, *records.values()) if _found_by_place(record)]
+        if found := next((record for record in placed if marks(record, query)), None):
+            return found
+        place = f" at {query.pixel or query.xyz}; give the same coordinates, or an `id` in both files" * bool(placed)
+        raise SceneFailure(f"{self.path} has no {query.property} for the point '{query.id}'{place}")
+
     @cached_property
-    def _records(self) -> dict[tuple[str, str, str], Record]:
-        records = read_records(self.path, point_values.REQUIRED, point_values.OPTIONAL | _POINT_VALUES)
-        return {(scene, point, name): record for scene, point, name, record in point_values.identified(records)}
+    def _records(self) -> dict[tuple[str, str], dict[str, Record]]:
+        optional, found = point_values.OPTIONAL | _POINT_VALUES | PLACE, {}
+        records = read_records(self.path, point_values.REQUIRED, optional, PLACE_LISTS)
+        for scene, point, name, record in point_values.identified(records):
+            found.setdefault((scene, name), {})[point] = record
+        return found
+
+
+def _found_by_place(record: Record) -> bool:
+    return not record["id"] and bool(record["u"] or record["x"])
 
 
 def _point_estimate(record: Record) -> Estimate:
@@ -85,8 +112,7 @@ def _point_estimate(record: Record) -> Estimate:
     if columns not in (["value"], ["low", "high"]):
         raise SceneFailure(f"{record.where}: give either a value, or low and high")
     try:
-        stated = point_values.states_unit(record)
-        ends = [point_values.in_units(record, column) if stated else record.number(column) for column in columns]
+        ends = point_values.predicted(record, columns)
     except InputError as error:
         raise SceneFailure(str(error)) from None
     return Estimate(ends[0], ends[-1])
@@ -96,6 +122,9 @@ def _read_json(path: Path) -> Answers:
     given = read_json(path)
     if not isinstance(given, dict):
         raise InputError(f'{path}: must map each scene to its range, as in {{"B07WTFJGRG": [4.2, 12.8]}}')
+    for value in given.values():
+        if isinstance(value, str) and _OTHER_UNIT.fullmatch(plain(value)):
+            raise _not_kilograms(str(path), value)
     return {scene.strip(): _from_json(value, path) for scene, value in given.items()}
 
 
@@ -107,17 +136,25 @@ def _from_json(value: Any, path: Path) -> MassPrediction | str:
 
 
 def _read_table(path: Path) -> Answers:
-    rows, answers = read_table(path, SCENE_COLUMN, _VALUES), {}
+    rows, answers = scene_rows(path, _VALUES), {}
     columns = set(rows[0].cells) if rows else set()
     if not ({"mass"} <= columns or {"low", "high"} <= columns):
         raise InputError(f"{path}: needs rows under the columns scene and mass, or scene, low and high, in kilograms")
     if {"mass", "low", "high"} <= columns:
         raise InputError(f"{path}: has both a mass and a range, and only one can be scored; remove the other")
     for row in rows:
+        if not _KILOGRAMS.fullmatch(plain(row["unit"])):
+            raise _not_kilograms(row.where, row["unit"])
+        if _OTHER_UNIT.fullmatch(plain(cell := row["mass"] or row["low"])):  # A row of units.
+            raise _not_kilograms(row.where, cell)
         if row["scene"] in answers:
             raise InputError(f"{row.where}: a second prediction for {row['scene']}")
         answers[row["scene"]] = _from_row(row, ("mass", "mass") if "mass" in columns else ("low", "high"))
     return answers
+
+
+def _not_kilograms(where: str, unit: str) -> InputError:
+    return InputError(f"{where}: states the unit '{unit}', but predicted masses must be in kilograms")
 
 
 def _from_row(row: Row, columns: tuple[str, str]) -> MassPrediction | str:

@@ -36,7 +36,10 @@ def photos_of(scene: ObjectScene) -> Capture:
 
 def require_metres(scene: ObjectScene) -> None:
     if not scene.metric:
-        raise InputError(f"{scene.id} has no metric scale, so it has no mass: give one known length")
+        raise InputError(
+            f"{scene.id} has no metric scale, so it has no mass: scale its cameras to metres if they are not, "
+            "and set `metric: true` on the split"
+        )
 
 
 def check_source(scene: ObjectScene, source: Source) -> None:

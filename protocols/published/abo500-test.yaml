@@ -2,6 +2,7 @@
 task: mass
 dataset: collins2022abo
 scenes: 6f655752e2173baea7590ef61285bbd15e8ae10cb543a7b5db44d11e3504b98b
+truths: 388e4c919dc2ec92c8e745b55a87c5aa701b89cdbeb3d3a57900ee87e7e87a40
 scoring: {clamp_kg: [null, [0.01, 100]]}
 note: >-
   Whether these papers clamp their answers is unknown: NeRF2Physics' released evaluator does not, but a clamp to 0.01 to

@@ -136,6 +136,7 @@ def test_pruning_keeps_results_and_paid_replies_unless_they_are_named(bench, pro
     reply = workspace / "cache" / "replies" / "reply.json"
     reply.parent.mkdir(exist_ok=True)
     reply.write_bytes(bytes(2000))
+    (parts := workspace / "cache" / "steps" / "parts").mkdir()
     listing = bench("cache").out
     assert "2.0 kB  replies" in listing
     assert "evaluation" in listing
@@ -143,7 +144,7 @@ def test_pruning_keeps_results_and_paid_replies_unless_they_are_named(bench, pro
         assert "another command is at work" in bench("cache", "prune").err
     assert "did you mean 'replies'" in bench("cache", "prune", "replys").err
     assert bench("cache", "prune").status == 0
-    assert reply.exists()
+    assert (reply.exists(), parts.exists()) == (True, True)
     assert bench("run", protocol).record["steps"]["reused"] == {}
     bench("cache", "prune", "replies")
     assert (reply.exists(), folder.exists()) == (False, True)

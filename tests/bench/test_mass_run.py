@@ -63,6 +63,7 @@ def test_the_clamp_cuts_each_end_before_the_midpoint(score):
     "text",
     [
         "scene,mass\nA1_SHOP,2\nB2,2\nC3,1\n0123,8\n",
+        "scene,name,predicted_mass,unit\nA1_SHOP,a,2,kg\nB2,b,2,KG\nC3,c,1,\n0123,d,8,kg\n,a note,,\n",
         "\ufeffMy run\r\n\r\nName;Low (kg);High (kg)\r\nA1_SHOP;1;3\r\n\r\nB2;2;2\r\nC3;0,5;1,5\r\n0123;8;8\r\n;;\r\n",
     ],
 )
@@ -95,6 +96,12 @@ def test_missing_predictions_are_foreseen_and_never_dropped(score):
     [
         ("guesses.json", '{"B2": [1,', "cut off"),
         ("guesses.json", "[1, 2]", "must map each scene"),
+        ("guesses.csv", "scene,mass,predicted_mass\nB2,1,2\n", "'mass' and 'predicted_mass'"),
+        ("guesses.csv", "scene,mass,mass_est_kg\nB2,1,2\n", "'mass' and 'mass_est_kg'"),
+        ("guesses.csv", "scene,mass,unit\nB2,2000,g\n", "line 2: states the unit 'g'"),
+        ("guesses.csv", "scene,mass\nunit,(g)\nB2,2000\n", "line 2: states the unit '(g)'"),
+        ("guesses.csv", "scene,mass\n,g\nB2,2000\n", "line 2: a value with no scene"),
+        ("guesses.json", '{"unit": "grams", "B2": 2000}', "states the unit 'grams'"),
         ("guesses.csv", "scene,grams\nB2,2000\n", "scene and mass"),
         ("guesses.csv", "scene,mass\nB2,2\nB2,3\n", "a second prediction for B2"),
     ],

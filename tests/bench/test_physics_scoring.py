@@ -13,9 +13,11 @@ from splatbench.bench.protocol_file import load_protocol
 from splatbench.bench.tasks.mass import MassTask
 from splatbench.bench.tasks.points import PointsTask
 from splatbench.datasets.abo500 import Abo500
+from splatbench.datasets.errors import InputError
+from splatbench.datasets.objects import ObjectScene, Query
 from splatbench.methods.physics.baselines import Median
 from splatbench.methods.physics.contract import Estimate, MassPrediction, PointPrediction, Uncertainty, Usage
-from splatbench.methods.physics.predictions import MassFile
+from splatbench.methods.physics.predictions import MassFile, PointFile
 
 SAMPLES = Path(__file__).parents[2] / "docs/examples"
 SIMULATED = {"test": {"dataset": "synthetic-objects", "count": 4, "views": 3, "size": 64}}
@@ -142,7 +144,7 @@ def test_the_measurements_score_as_perfect_predictions(bench):
 
 @pytest.mark.parametrize(
     ("row", "cause"),
-    [("", "no friction for the point 'sole'"), ("invented-shoe,sole,friction,0,0", "not positive")],
+    [("", "no friction for the point 'sole'"), ("invented-shoe,sole,friction,-1,2", "not positive")],
 )
 def test_a_missing_or_empty_point_leaves_the_method_incomplete(bench, samples, row, cause):
     path = samples / "points-predicted.csv"
@@ -180,3 +182,54 @@ def test_the_abo500_protocols_are_valid(name, monkeypatch, tmp_path):
     protocol = load_protocol(name, [])
     assert protocol.task.clamp_kg == (0.01, 100)
     assert any(not getattr(entry.method, "bayes", True) for entry in protocol.entries) == (name == "abo500-val")
+
+
+def read_points(path, text):
+    path.write_text(text)
+    queries = Query("1", "density", xyz=(0, 0, 1)), Query("2", "density", frame="images/a.png", pixel=(4, 5))
+    return [one.low for one in PointFile(path=path).files(ObjectScene(id="s", queries=queries)).estimates]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "scene,property,value\ns,density,650\ns,density,20000",
+        "scene,property,value,unit\ns,density,0.65,g/cm^3\ns,density,20,g/cc",
+        "scene,property,value,x,y,z,image,u,v\ns,density,20000,,,,a.png,4,5\ns,density,650,0,0,1.0",
+    ],
+)
+def test_points_without_ids_pair_by_their_coordinates_or_else_their_order(tmp_path, text):
+    assert read_points(tmp_path / "p.csv", text) == [650, 20000]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("p.csv", "scene,property,value,x,y,z\ns,density,650,0,0,2", r"point '1' at \(0, 0, 1\)"),
+        ("p.csv", "scene,property,value\ns,density,0.65", "looks like g/cm"),
+        ("p.csv", "scene,property,value\ns,density,7.85", "looks like g/cm"),
+        ("p.csv", "scene,property,value\ns,density,1e6", "check its unit"),
+        ("p.csv", "scene,property,value,predicted\ns,density,650,700", "'value' and 'predicted'"),
+        ("p.json", '[{"scene": "s", "property": "density", "value": 650, "pred": 700}]', "'value' and 'pred'"),
+    ],
+)
+def test_unclear_point_predictions_are_refused(tmp_path, name, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_points(tmp_path / name, text)
+
+
+@pytest.mark.parametrize(
+    ("settings", "shipped"),
+    [
+        ({}, True),
+        ({"observer": "local"}, False),
+        ({"observer": "local", "shipped_answers": True}, True),
+        ({"select": {"observer": ["local", "openai"]}}, False),
+    ],
+)
+def test_a_named_observer_replaces_shipped_answers_in_the_resolved_protocol_too(write_protocol, settings, shipped):
+    header = {"task": "mass", "splits": SIMULATED, "folds": 2, "methods": {"nerf2physics": settings}}
+    for _ in range(2):
+        protocol = load_protocol(write_protocol(**header), [])
+        assert {method.shipped_answers for method in protocol.entries[0].with_each_part()} == {shipped}
+        header["methods"] = protocol.describe()["methods"]

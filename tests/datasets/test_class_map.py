@@ -33,6 +33,7 @@ def test_a_users_file_is_found_beside_the_protocol(tmp_path):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
+        ([], "must list at least one class"),
         ("replika", "did you mean 'replica'"),
         (["bed", "Bed"], "two classes have the name 'bed'"),
         (["bed", {"name": "cot", "label": 60}], "two classes have the label '60'"),

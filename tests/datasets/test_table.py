@@ -72,6 +72,9 @@ def test_three_decimals_are_settled_by_the_other_numbers(read, text, value):
     ("text", "cause"),
     [
         ("id;mass\na;2.700\nb;950", "line 2, column 'mass': '2.700' can mean 2.7 or 2700"),
+        ("id\tmass\na\t2.700\nb\t950", "can mean 2.7 or 2700; write 2.7 or 2700"),
+        ("id;mass\na;1,234", "write 1.2340 or 1234"),
+        ("id,mass,weight\na,1,2", "'mass' and 'weight' each stand for 'mass'"),
         ("id;mass\na;2.700\nb;0,5", "can mean 2.7 or 2700"),
         ('id,mass\na,"2,700"', "can mean 2.7 or 2700"),
         ("id,mass\na,1\nb,0,5", "line 3: more cells .* decimal comma"),

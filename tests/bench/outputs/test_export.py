@@ -98,12 +98,13 @@ def test_objects_make_the_round_trip(bench, write_protocol, tmp_path, task):
         assert about.pop("simulated")
         assert all(set(query) == {"id", "property", "xyz", "frame", "pixel"} for query in about.pop("queries", []))
         assert about == {"id": name, "metric": True}
-        answers += [2 * truth.kilograms] if task == "mass" else [2 * value for value in truth.values]
+        answers += [truth.kilograms / 2] if task == "mass" else [value / 2 for value in truth.values]
     sheet = pd.read_csv(out / "predictions.csv")
     assert sheet.iloc[:, -1].isna().all()
+    assert task == "mass" or set(sheet.query("property == 'density'").unit) == {"kg/m^3"}
     sheet.assign(**{sheet.columns[-1]: answers}).to_csv(tmp_path / "predictions.csv", index=False)
     run = bench("run", write_protocol(task=task, splits=splits, methods=advised(out)))
-    np.testing.assert_allclose(run.csv("summary").query("metric == 'ape'").value, 1)
+    np.testing.assert_allclose(run.csv("summary").query("metric == 'ape'").value, 0.5)
     assert "not an empty folder" in bench("export", tmp_path / "protocol.yaml", "--out", out).err
     assert "only semantic results" in bench("export", run.folder, "--out", tmp_path / "zips").err
 

@@ -137,10 +137,15 @@ def test_published_figures_stay_with_their_protocol(store_counts, bench, change)
     assert "published" not in bench("table", store_counts("a", {"one": 0.5}, **REPLICA | change)).out
 
 
-@pytest.mark.parametrize(("clamp", "count", "shown"), [(None, 100, True), ([1, 5], 100, False), (None, 99, False)])
-def test_abo500s_published_figures(shared, bench, write_protocol, clamp, count, shown):
+@pytest.mark.parametrize(
+    ("clamp", "count", "added", "shown"),
+    [(None, 100, 0, True), ([1, 5], 100, 0, False), (None, 99, 0, False), (None, 100, 0.01, False)],
+)
+def test_abo500s_published_figures(shared, bench, write_protocol, tmp_path, clamp, count, added, shown):
     root = shared / "data" / "abo500"
-    split = {"dataset": "abo500", "root": str(root), "split": "test"}
+    masses = json.loads((root / "filtered_product_weights.json").read_text())
+    (tmp_path / "masses.json").write_text(json.dumps(masses | {"B07WTFJGRG": masses["B07WTFJGRG"] + added}))
+    split = {"dataset": "abo500", "root": str(root), "split": "test", "masses": "masses.json"}
     split["scenes"] = json.loads((root / "splits.json").read_text())["test"][:count]
     methods = {"rerun": {"use": "predictions", "path": str(root / "preds_mass.json")}}
     run = bench(

@@ -54,6 +54,8 @@ def test_a_table_from_a_spreadsheet_reads_like_a_clean_one(table):
     [
         (TABLE.replace("900,1400", "0.9,1.4"), "line 2.*kg/m"),
         (TABLE.replace("900,1400", "7.7,7.9"), "look like g/cm"),
+        (TABLE + "steel,7.700,7.900,1,2", "line 3.*look like g/cm"),
+        (TABLE + "metal,2.700,7900,1,2", "line 3.*look like g/cm"),
         (TABLE.replace("900,1400", "1400,900"), "line 2.*not a possible range"),
         (TABLE.replace("_mm", ""), "no column 'thickness_low_mm'"),
         (TABLE + "Red paint,1,900,1,1\n", "line 3.*listed twice"),

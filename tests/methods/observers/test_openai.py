@@ -182,11 +182,30 @@ def test_what_keys_a_reply(server, weigh, monkeypatch):
     moved = server.url.replace("127.0.0.1", "localhost")
     assert weigh(server.observer(base_url=moved, concurrency=1, key_variable="MOCK_KEY", timeout=5)) == first
     assert len(server.bodies) == 1
-    changes = [{"model": "other"}, {"temperature": 0}, {"max_tokens": 9}, {"reasoning_effort": "low"}]
+    changes = [{"model": "other"}, {"temperature": 0}, {"revision": "tuned"}, {"reasoning_effort": "low"}]
     for change in (*changes, {"image_size": 32}):
         weigh(server.observer(**change))
     weigh(server.observer(), seed=1)
-    assert (len(server.bodies), server.repeats) == (7, 0)
+    assert (len(server.bodies), server.repeats) == (7, 1)  # The server is not told the revision.
+
+
+def test_another_hosts_reply_is_refused_until_the_settings_say_which_it_is(server, weigh, workspace):
+    first = weigh(server.observer())
+    (file,) = reply_files(workspace)
+    file.write_text(file.read_text().replace('"localhost"', '"node7:8000"'))
+    with pytest.raises(InputError, match=r"came from node7:8000, not from localhost.*same_as.*revision"):
+        weigh(server.observer())
+    assert (weigh(server.observer(same_as=["node7:8000"])), len(server.bodies)) == (first, 1)
+    weigh(server.observer(revision="tuned"))
+    assert len(server.bodies) == 2
+
+
+@pytest.mark.parametrize("limit", [None, 9])
+def test_another_max_tokens_pays_only_for_the_replies_that_were_cut_off(server, observe, limit):
+    server.script = [server.says("{", "length")] * 2
+    assert observe(server.observer(max_tokens=limit, attempts=1)).omitted == 2
+    for raised in (99, 999):
+        assert (observe(server.observer(max_tokens=raised, attempts=1)).omitted, len(server.bodies)) == (0, 8)
 
 
 def test_a_damaged_reply_is_asked_again_and_a_newer_format_is_refused(server, weigh, workspace):

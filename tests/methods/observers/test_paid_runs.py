@@ -68,6 +68,28 @@ def test_calls_are_counted_capped_resumed_and_replayed_with_no_server_or_key(
     )
 
 
+def test_two_servers_of_one_model_need_revisions(bench, server, write_protocol):
+    def check(**others):
+        moved = server.settings(base_url=server.url.replace("127.0.0.1", "localhost"), **others)
+        observers = {"base": server.settings(), "tuned": moved}
+        methods = {name: {"use": "vlm-direct", "observer": {"use": "openai"} | one} for name, one in observers.items()}
+        return bench("run", write_protocol(task="mass", splits=OBJECTS, methods=methods), "--dry-run")
+
+    refused = check(max_tokens=9)
+    assert (refused.status, "`revision`" in refused.err) == (2, True)
+    assert new_calls(check(revision="tuned")) == 4
+
+
+def test_an_unscored_validation_split_costs_no_calls(bench, server, write_protocol):
+    splits = OBJECTS | {"validation": OBJECTS["test"] | {"seed": 1, "count": 3}}
+    methods = {"vlm-direct": {"observer": {"use": "openai"} | server.settings()}, "median": {}}
+    path = write_protocol(task="mass", splits=splits, methods=methods, score_validation=False)
+    assert new_calls(bench("run", path, "--dry-run")) == 2
+    run = bench("run", path)
+    assert (run.status, len(server.bodies), set(run.csv("summary").split)) == (0, 2, {"test"})
+    assert bench("score", run.folder).status == 0
+
+
 def test_the_cap_holds_across_workers(bench, server, protocol):
     capped = bench("run", protocol("vlm-direct", seeds=[0, 1, 2], max_model_calls=3), "--workers", 2)
     assert (capped.status, len(server.bodies), len(capped.record["failures"])) == (1, 3, 3)

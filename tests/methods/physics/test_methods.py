@@ -123,7 +123,7 @@ def test_points_get_all_four_properties_by_position_or_by_pixel(kind, run, stool
 def test_what_is_missing_or_empty_is_named(method, run, stool, tmp_path):
     with pytest.raises(InputError, match="no photos"):
         method.files(replace(stool.scene, capture=None))
-    with pytest.raises(InputError, match="one known length"):
+    with pytest.raises(InputError, match="`metric: true` on the split"):
         method.files(replace(stool.scene, metric=False))
     for count in (0, 50):
         with pytest.raises(SceneFailure, match="reconstruction is empty"):

@@ -142,7 +142,8 @@ def test_shipped_features_are_matched_in_open3d_order(stool, answered, cache, ru
 
 def test_a_property_that_is_not_shipped_is_asked_for(answered, stool, run):
     scene = answered(candidate_materials_hardness="(wood: 60-70, Shore D)")
-    prediction = run(NeRF2PhysicsPoints(observer="truth", encoder="truth", weights="top", patch_size=6), scene)
+    method = NeRF2PhysicsPoints(observer="truth", shipped_answers=True, encoder="truth", weights="top", patch_size=6)
+    prediction = run(method, scene)
     for query, estimate, value in zip(scene.queries, prediction.estimates, stool.truth.values, strict=True):
         if query.property == "hardness":
             assert (estimate.low, estimate.high) == (160, 170)
