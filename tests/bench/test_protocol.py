@@ -96,11 +96,12 @@ def test_the_papers_protocol_has_its_scenes_and_130_candidates(monkeypatch):
     scenes = {name: [scene for part in parts for scene in part.scenes] for name, parts in protocol.splits.items()}
     assert scenes["development"] == ["office_0", "7831862f02"]
     assert (len(scenes["validation"]), len(scenes["test"])) == (7, 10)
-    assert [len(candidates(entry.tuning.select)) for entry in protocol.entries] == [130, 65]
+    sizes = {entry.name: len(candidates(entry.tuning.select)) for entry in protocol.entries}
+    assert (sizes["lifter"], sizes["per-view"]) == (130, 65)
 
 
 def test_an_override_leaves_the_other_uses_of_an_alias(monkeypatch):
     monkeypatch.setenv("REPLICA_ROOT", "replica")
     monkeypatch.setenv("SCANNETPP_ROOT", "scannetpp")
-    lifter, per_view = load_protocol("lifter-paper", ["methods.lifter.masks.weights=other.pt"]).entries
+    lifter, *_, per_view = load_protocol("lifter-paper", ["methods.lifter.masks.weights=other.pt"]).entries
     assert lifter.method.masks != per_view.method.masks
