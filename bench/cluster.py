@@ -45,7 +45,7 @@ def dask_cluster(workers: int | None, scheduler: Any, marker: Path) -> Iterator[
             client = stack.enter_context(Client(scheduler, timeout=20, set_as_default=False))
         except (OSError, ValueError) as error:
             raise ConnectionError(f"no Dask scheduler answers at {scheduler}: {error}") from None
-        if not client.nthreads():
+        if not _worker_count(client):
             err.print("Waiting for workers to join the scheduler.")
         gpus = _gpus() if workers else ()
         yield partial(_spread, client, Driver(home(), marker, code_digest(), plugins.imported_files(), gpus))
@@ -64,7 +64,7 @@ class Driver:
 
 
 @contextmanager
-def _local_cluster(workers: int) -> Iterator[LocalCluster]:
+def _local_cluster(workers: int) -> Iterator[Any]:
     threads = max(1, thread_count() // workers)
     pools = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
     settings = {
@@ -105,7 +105,7 @@ def _spread(client: Client, driver: Driver, work: Work, calls: Sequence[Call]) -
     running: dict[Future, int] = {}
     while waiting or running:
         # Not by Dask's worker restrictions or resources: under those, a job is stuck once its only worker has died.
-        for _ in range(min(len(waiting), max(1, len(client.nthreads())) - len(running))):
+        for _ in range(min(len(waiting), max(1, _worker_count(client)) - len(running))):
             position, (job, *arguments) = waiting.popleft()
             # Pickled here, since a worker can load them only after it has imported the plug-in files.
             parts = driver, work, pickle.dumps(job), pickle.dumps(arguments)
@@ -115,6 +115,10 @@ def _spread(client: Client, driver: Driver, work: Work, calls: Sequence[Call]) -
         with suppress(Empty):  # Workers may have joined meanwhile.
             future = finished.get(timeout=1)
             yield running.pop(future), _outcome(future)
+
+
+def _worker_count(client: Any) -> int:
+    return len(client.nthreads())
 
 
 def _outcome(future: Future) -> Outcome:

@@ -143,7 +143,7 @@ class Results:
         return folder if folder and folder.is_dir() else None
 
     def write(self, folder: Path) -> None:
-        for name, table in (("summary.csv", self.summary[SUMMARY_COLUMNS]), ("scenes.csv", self.scenes)):
+        for name, table in (("summary.csv", self.summary.loc[:, SUMMARY_COLUMNS]), ("scenes.csv", self.scenes)):
             (folder / name).write_text(to_csv(table), encoding="utf-8")
         (folder / "run.json").write_text(self.run.model_dump_json(indent=1), encoding="utf-8")
 

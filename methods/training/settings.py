@@ -15,14 +15,14 @@ class TrainSettings(Options):
     """A preset, and what to change in it. A bare name stands for `{preset: ...}`."""
 
     preset: Literal["quick", "lifter", "physgs"] = "quick"
-    iterations: int | None = Field(None, ge=1)
-    resolution: int | None = Field(None, ge=16)
+    iterations: int | None = Field(default=None, ge=1)
+    resolution: int | None = Field(default=None, ge=16)
     """The most pixels on a photo's longer side. Larger photos are shrunk."""
-    sh_degree: int | None = Field(None, ge=0, le=3)
-    max_gaussians: int | None = Field(None, ge=16)
-    holdout: int | None = Field(None, ge=0)
+    sh_degree: int | None = Field(default=None, ge=0, le=3)
+    max_gaussians: int | None = Field(default=None, ge=16)
+    holdout: int | None = Field(default=None, ge=0)
     """Every n-th photo, from the first, is only scored; 0 is none. By default 8, but 0 within a benchmark run."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
     @model_validator(mode="before")
