@@ -48,7 +48,7 @@ def dask_cluster(workers: int | None, scheduler: Any, marker: Path) -> Iterator[
         if not _worker_count(client):
             err.print("Waiting for workers to join the scheduler.")
         gpus = _gpus() if workers else ()
-        yield partial(_spread, client, Driver(home(), marker, code_digest(), plugins.imported_files(), gpus))
+        yield partial(_spread, client, Driver(home(), marker, code_digest(), gpus))
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,6 @@ class Driver:
     home: Path
     marker: Path
     code: str
-    plugin_files: tuple[Path, ...]
     gpus: tuple[str, ...]
     """To be dealt out to local workers."""
 
@@ -108,8 +107,9 @@ def _spread(client: Client, driver: Driver, work: Work, calls: Sequence[Call]) -
         for _ in range(min(len(waiting), max(1, _worker_count(client)) - len(running))):
             position, (job, *arguments) = waiting.popleft()
             # Pickled here, since a worker can load them only after it has imported the plug-in files.
-            parts = driver, work, pickle.dumps(job), pickle.dumps(arguments)
-            future = client.submit(_on_worker, *parts, pure=False)
+            parts = pickle.dumps(job), pickle.dumps(arguments)
+            files = plugins.files_needed_by(b"".join(parts))
+            future = client.submit(_on_worker, driver, work, files, *parts, pure=False)
             future.add_done_callback(finished.put)
             running[future] = position
         with suppress(Empty):  # Workers may have joined meanwhile.
@@ -130,7 +130,7 @@ def _outcome(future: Future) -> Outcome:
         raise ConnectionError("the Dask scheduler was lost; the same command goes on from the finished work") from None
 
 
-def _on_worker(driver: Driver, work: Work, job: bytes, arguments: bytes) -> Outcome:
+def _on_worker(driver: Driver, work: Work, plugin_files: list[Path], job: bytes, arguments: bytes) -> Outcome:
     worker = get_worker()
     if not driver.marker.exists():
         raise ConnectionError(f"the worker {worker.address} can't see {driver.home}: put it on a shared file system")
@@ -142,7 +142,7 @@ def _on_worker(driver: Driver, work: Work, job: bytes, arguments: bytes) -> Outc
         os.environ.update(SPLATBENCH_HOME=str(driver.home), SPLATBENCH_THREADS=str(worker.state.nthreads))
         if driver.gpus:
             os.environ["CUDA_VISIBLE_DEVICES"] = driver.gpus[int(worker.name) % len(driver.gpus)]
-        for path in driver.plugin_files:
+        for path in plugin_files:
             plugins.import_file(path)
         return attempt(work, pickle.loads(job), *_restored(driver, arguments))
 

@@ -87,13 +87,10 @@ def pluggable(group: str, *kinds: type[Options]) -> GetPydanticSchema:
     return GetPydanticSchema(lambda *_: core_schema.with_info_plain_validator_function(validate, serialization=dump))
 
 
-def imported_files() -> tuple[Path, ...]:
-    """The plug-in files that another process must import before it can unpickle their classes."""
-    return tuple(
-        dict.fromkeys(
-            Path(module.__file__ or "") for name, module in sys.modules.copy().items() if name.startswith(_PREFIX)
-        )
-    )
+def files_needed_by(pickled: bytes) -> list[Path]:
+    """The plug-in files that another process must import before it can load this."""
+    modules = ((name, module) for name, module in sys.modules.copy().items() if name.startswith(_PREFIX))
+    return [Path(module.__file__ or "") for name, module in modules if name.encode() in pickled]
 
 
 def import_file(path: Path) -> Any:

@@ -43,10 +43,12 @@ def test_the_demos_need_no_optional_library(installed, tmp_path):
     _, target = installed
     script = f"""if True:
         import sys
-        sys.modules.update(dict.fromkeys(["torch", "transformers", "open3d", "distributed", "ultralytics"]))
         from splatbench.bench import cli
         assert cli.__file__.startswith({str(target)!r})
-        cli.main()
+        try:
+            cli.main()
+        finally:
+            assert not {{"torch", "transformers", "open3d", "distributed", "ultralytics"}} & set(sys.modules)
     """
     smaller = [f"--set=splits.{split}.count=2" for split in ("validation", "test")]
     for demo, more in (("demo-semantic", []), ("demo-mass", ["--set=splits.validation.count=4"])):

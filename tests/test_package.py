@@ -16,7 +16,7 @@ MAY_IMPORT = {
     "protocols": set(),
     "methods": {"datasets"},
     "reports": {"metrics"},
-    "bench": {"datasets", "metrics", "methods", "reports"},
+    "bench": {"datasets", "metrics", "methods", "protocols", "reports"},
 }
 
 
@@ -37,7 +37,8 @@ def test_imports_run_one_way(folder):
                 target = resolve_name("." * node.level + (node.module or ""), package_of(file)).split(".")
                 if target[0] == "splatbench":
                     assert node.level, f"{file} must import {node.module} relatively"
-                    assert target[1] in MAY_IMPORT[folder] | {folder}, f"{file} imports {node.module}"
+                    imported = set(target[1:2] or (alias.name for alias in node.names))
+                    assert imported <= MAY_IMPORT[folder] | {folder}, f"{file} imports {imported}"
 
 
 @pytest.mark.parametrize(

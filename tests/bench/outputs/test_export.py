@@ -1,6 +1,7 @@
 """`bench export`: scenes without their truth, and ScanNet++ submissions."""
 
 import json
+import shutil
 import re
 from zipfile import ZipFile
 
@@ -66,9 +67,9 @@ def test_semantic_scenes_make_the_round_trip(bench, write_protocol, scans, tmp_p
     assert original.values("theirs")["miou"] == 1
     masks = {kind: f"out/test/{{scene}}/detections/simulated-a/{kind}" for kind in ("labels", "confidence")}
     lifter = {"use": "lifter", "masks": {"use": "folder", "path": masks["labels"], "confidence": masks["confidence"]}}
-    own = {"dataset": "captures", "root": "out/test", "classes": "scannetpp"}
+    own = {"dataset": "captures", "root": "out/test", "classes": "scannetpp", "metric": True}
     for name in scans.ids:  # A cloud can't be rendered, so it needs label images.
-        (out / "test" / name / "labels").symlink_to(out / "test" / name / "detections/simulated-a/labels")
+        shutil.copytree(out / "test" / name / "detections/simulated-a/labels", out / "test" / name / "labels")
     copied = bench("run", write_protocol(task="semantic", splits={"test": own}, methods={"a": lifter}))
     for name in scans.ids:
         one, other = (
