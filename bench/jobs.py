@@ -68,7 +68,7 @@ class Outcome:
 
 
 def attempt(work: Callable[..., Any], job: Job, *arguments: Any) -> Outcome:
-    """Run `evaluate` or `sweep`, and turn any fault into that job's failure."""
+    """Run `check`, `evaluate` or `sweep`, and turn any fault into that job's failure."""
     cache = StepCache(job.cache_root)
     outcome = Outcome(computed=cache.computed, reused=cache.reused)
     try:
@@ -79,6 +79,10 @@ def attempt(work: Callable[..., Any], job: Job, *arguments: Any) -> Outcome:
         stop_if_disk_is_full(error)
         outcome.failure, outcome.trace = f"{type(error).__name__}: {error}", traceback.format_exc()
     return outcome
+
+
+def check(job: Job, cache: StepCache, methods: Sequence[Method]) -> None:
+    job.task.check(job.case, methods, cache)
 
 
 def evaluate(job: Job, cache: StepCache, method: Method) -> Evaluation:

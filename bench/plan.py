@@ -9,6 +9,8 @@ from ..methods.contract import Method
 from ..methods.training.settings import TrainSettings
 from . import progress
 from .cache import StepCache
+from .executor import Executor
+from .jobs import Job, check
 from .problems import Problems
 from .protocol import DEVELOPMENT, VALIDATION, Entry, Protocol
 from .tasks.contract import Case
@@ -30,11 +32,11 @@ class Plan:
         return {split: cases for split, cases in self.cases.items() if self.protocol.scores(split)}
 
 
-def make_plan(protocol: Protocol, cache: StepCache) -> Plan:
+def make_plan(protocol: Protocol, cache: StepCache, executor: Executor | None = None) -> Plan:
     """Find every file that the run needs, or raise one InputError that lists all that is wrong."""
     problems = Problems(protocol.origin)
     cases = _cases(protocol, problems)
-    foreseen = {}
+    foreseen, checks, calls = {}, {}, CallCap(protocol.header.max_model_calls)
     for split, case in progress.track([(s, c) for s in cases for c in cases[s]], "Checking inputs"):
         ready = []
         for entry in protocol.entries:
@@ -46,8 +48,11 @@ def make_plan(protocol: Protocol, cache: StepCache) -> Plan:
                         ready.append(entry.method)
                     except SceneFailure as failure:
                         foreseen[entry.name, case.scene.id] = str(failure)
-        with problems.at("splits", split, case.scene.id):
-            protocol.task.check(case, ready, cache)
+        checks[split, case.scene.id] = Job(protocol.task, case, None, 0, cache.root, calls), ready
+    outcomes = (executor or Executor()).map(check, list(checks.values()), "Checking scenes")
+    for place, outcome in zip(checks, outcomes, strict=True):
+        if outcome.failure:
+            problems.add(outcome.failure, "splits", *place)
     training = None
     lacking = any(protocol.task.lacks_splat(case.scene) for split in cases.values() for case in split)
     if lacking and (protocol.header.train or any(entry.method.needs_splat() for entry in protocol.entries)):
@@ -55,7 +60,7 @@ def make_plan(protocol: Protocol, cache: StepCache) -> Plan:
             training = protocol.header.train or TrainSettings.model_validate("quick")
             training.check()
     problems.raise_any()
-    return Plan(protocol, cases, training, foreseen, CallCap(protocol.header.max_model_calls))
+    return Plan(protocol, cases, training, foreseen, calls)
 
 
 def _cases(protocol: Protocol, problems: Problems) -> dict[str, list[Case]]:

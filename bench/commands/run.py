@@ -43,10 +43,9 @@ def run_protocol(
     folder = choose_folder(out_folder, protocol.header.name, started)
     with at_work() as marker, progress.bars():
         cache = workspace_cache()
-        plan = make_plan(protocol, cache)
         with _spread(workers, scheduler, marker) as spread:
             executor = Executor(cache.computed, cache.reused, spread)
-            run = execute(plan, executor, cache)
+            run = execute(make_plan(protocol, cache, executor), executor, cache)
         results = collect(run, executor, started)
         write_folder(folder, run, results)
     return announce(results, folder)

@@ -58,14 +58,11 @@ class Geometry:
         if not len(selected.indices):
             return selected
         votes = self._remember("votes", radius, lambda: RadiusVotes(self.gaussians.means, self.vertices, radius))
-        opacities = self.gaussians.opacities
-        weights = np.maximum(opacities, _LEAST_OPACITY_WEIGHT) if by_opacity else np.ones_like(opacities)
-        total = self._remember("total", (radius, by_opacity), lambda: votes.sum(weights))
-        own_weights = np.zeros_like(weights)
-        own_weights[selected.indices] = weights[selected.indices]
-        own = votes.sum(own_weights)
-        reached = np.flatnonzero(own)
-        shares = own[reached] / total[reached]
+        least = _LEAST_OPACITY_WEIGHT if by_opacity else 1
+        weights = self._remember("weights", least, lambda: np.maximum(self.gaussians.opacities, least))
+        total = self._remember("total", (radius, least), lambda: votes.sum(weights))
+        reached, own = votes.sum_of_some(selected.indices, weights[selected.indices])
+        shares = own / total[reached]
         won = shares >= share if compete else slice(None)
         return Members(reached[won], shares[won])
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from ..splat.compiled import kernel
 from .cells import Cells
@@ -46,8 +46,12 @@ class Links:
         lows, highs = (bound.reduceat(cells.axes, cells.starts[:-1], axis=1) for bound in (np.minimum, np.maximum))
         levels = np.full(len(pairs), -np.inf)
         _join_levels(cells.axes, self._scores, cells.starts, lows, highs, pairs, self._radius**2, levels)
-        joined = levels >= self.floor
-        return pairs[joined], levels[joined]
+        joined = np.flatnonzero(levels >= self.floor)
+        best_first = joined[np.argsort(-levels[joined], kind="stable")]
+        # A forest of the best joins has the same components at every threshold, and far fewer edges.
+        ranks = coo_array((np.arange(len(joined)) + 1.0, tuple(pairs[best_first].T)), shape=(len(cells), len(cells)))
+        forest = best_first[minimum_spanning_tree(ranks).data.astype(int) - 1]
+        return pairs[forest], levels[forest]
 
 
 @kernel

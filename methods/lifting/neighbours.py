@@ -1,5 +1,7 @@
 """Nearest neighbours, and inverse-square votes within a radius."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -8,7 +10,7 @@ from ..splat.compiled import kernel
 from .cells import Cells
 
 _SOFTENING = 1e-10
-_PAIRS_A_JOB = 20_000
+_PAIRS_A_JOB = 4_000
 
 
 def nearest(sources: np.ndarray, targets: np.ndarray, radius: float) -> np.ndarray:
@@ -31,16 +33,24 @@ class RadiusVotes:
     """Each source votes at each target within the radius, with its weight over (distance squared + 1e-10)."""
 
     def __init__(self, sources: np.ndarray, targets: np.ndarray, radius: float) -> None:
-        self._radius, self._target_count = radius, len(targets)
+        self._radius, self._source_count, self._target_count = radius, len(sources), len(targets)
         self._sources, self._targets = Cells(sources, radius), Cells(targets, radius)
         near = self._targets.tree.sparse_distance_matrix(self._sources.tree, 1, p=np.inf, output_type="ndarray")
         self._pairs = np.stack([near["i"], near["j"]], axis=1)[np.lexsort((near["j"], near["i"]))]
 
     def sum(self, weights: np.ndarray) -> np.ndarray:
         """(targets,) sums for (sources,) weights. Sources of weight 0 cost next to nothing."""
-        weights = weights[self._sources.order]
-        voters = np.flatnonzero(weights)
-        axes, weights = np.ascontiguousarray(self._sources.axes[:, voters]), weights[voters].astype(np.float64)
+        voters, sums = np.flatnonzero(weights), np.zeros(self._target_count)
+        reached, found = self.sum_of_some(voters, weights[voters])
+        sums[reached] = found
+        return sums
+
+    def sum_of_some(self, sources: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The targets that these sources reach, and their sums."""
+        ranks = self._ranks[sources]
+        order = np.argsort(ranks, kind="stable")[np.count_nonzero(ranks < 0) :]
+        voters, weights = ranks[order], weights[order].astype(np.float64)
+        axes = self._sources.axes.take(voters, axis=1)
         starts = np.searchsorted(voters, self._sources.starts)
         pairs = self._pairs[np.diff(starts)[self._pairs[:, 1]] > 0]
         sums, targets = np.zeros(len(self._targets.order)), self._targets
@@ -50,9 +60,15 @@ class RadiusVotes:
 
         # A target cell's pairs stay in one job, so that no two threads add to one sum.
         list(thread_map(add, np.split(pairs, np.searchsorted(pairs[:, 0], pairs[_PAIRS_A_JOB::_PAIRS_A_JOB, 0]))))
-        in_given_order = np.zeros(self._target_count)
-        in_given_order[targets.order] = sums
-        return in_given_order
+        reached = np.flatnonzero(sums > 0)
+        return targets.order[reached], sums[reached]
+
+    @cached_property
+    def _ranks(self) -> np.ndarray:
+        """Each source's place among those in cells, or -1."""
+        ranks = np.full(self._source_count, -1, np.int32)
+        ranks[self._sources.order] = np.arange(len(self._sources.order))
+        return ranks
 
 
 @kernel
