@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from ..executor import Executor, Spread, in_this_process
 from ..outbox import deliver
 from ..plan import make_plan
 from ..progress import err, out
+from ..protocol import VALIDATION
 from ..protocol_file import load_protocol
 from ..results_folder import choose_folder, write_folder
 from ..runner import execute
@@ -72,7 +74,9 @@ def _spread(workers: int | None, scheduler: Any, marker: Path) -> AbstractContex
 
 def _show(results: Results, folder: Path) -> None:
     run = results.run
-    for table in default_tables(results):
+    # The validation tables would push the ones that matter off the screen. They are in the files.
+    splits = {name: split for name, split in run.splits.items() if name != VALIDATION} or run.splits
+    for table in default_tables(replace(results, run=run.model_copy(update={"splits": splits}))):
         out.print(to_terminal(table), soft_wrap=False)
     for name, method in run.methods.items():
         if len(method.choices) == 1:
