@@ -1,8 +1,8 @@
 """`bench export`: scenes without their truth, and ScanNet++ submissions."""
 
 import json
-import shutil
 import re
+import shutil
 from zipfile import ZipFile
 
 import numpy as np
