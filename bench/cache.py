@@ -78,14 +78,10 @@ class StepCache(Unkeyed):
             raise TypeError(f"{step.__qualname__} can't be cached: a step is a named function that closes over nothing")
         version = getattr(step, "shared_version", None)
         if version is None:
-            version = (
-                code_digest(),
-                code_digest(step.__module__),
-                None if hasattr(step, "shared_version") else self.owner,
-            )
-        return fingerprint((step.__module__, step.__qualname__, getattr(step, "__self__", None), version, arguments))[
-            :32
-        ]
+            owner = None if hasattr(step, "shared_version") else self.owner
+            version = code_digest(), code_digest(step.__module__), owner
+        bound_to = getattr(step, "__self__", None)
+        return fingerprint((step.__module__, step.__qualname__, bound_to, version, arguments))[:32]
 
 
 def workspace_cache() -> StepCache:

@@ -46,7 +46,6 @@ class Evaluation:
     scores: list[Score]
     seconds: float
     """What the prediction costs with nothing cached, apart from training the scene's splat."""
-    rungs: list[str]
     folder: Path
     """Holds the prediction of each rung."""
     inputs: str
@@ -87,17 +86,15 @@ def check(job: Job, cache: StepCache, methods: Sequence[Method]) -> None:
 
 def evaluate(job: Job, cache: StepCache, method: Method) -> Evaluation:
     """Predict and score each rung of the method's ladder."""
-    folder = cache.folder(
-        _evaluation, job.task, job.case, job.seed, keyed := _Keyed.of(method, job.case), cache, job.calls
-    )
+    keyed = _Keyed.of(method, job.case)
+    folder = cache.folder(_evaluation, job.task, job.case, job.seed, keyed, cache, job.calls)
     stored = json.loads((folder / _SCORES).read_bytes())
     return Evaluation(
-        [Score(*row) for row in stored["scores"]],
-        stored["seconds"],
-        stored["rungs"],
-        folder,
-        fingerprint(keyed.files),
-        stored["device"],
+        scores=[Score(*row) for row in stored["scores"]],
+        seconds=stored["seconds"],
+        folder=folder,
+        inputs=fingerprint(keyed.files),
+        device=stored["device"],
     )
 
 
@@ -125,7 +122,7 @@ class _Keyed:
 
     @classmethod
     def of(cls, method: Method, case: Case) -> "_Keyed":
-        files = method.files(case.scene), list(_plugin_paths(method, case.scene.id))
+        files = method.files(case.scene), list(_plugin_fields(method, case.scene.id))
         return cls(method, (list(map(type, _parts(method))), method.model_dump_json()), files)
 
 
@@ -137,7 +134,7 @@ def _parts(value: Any) -> Iterator[Options]:
         yield from _parts(item)
 
 
-def _plugin_paths(method: Method, scene: str) -> Iterator[Any]:
+def _plugin_fields(method: Method, scene: str) -> Iterator[Any]:
     """The fields of each plug-in that does not say in its own `files` what it reads. Paths count by their contents."""
     for part in _parts(method):
         if is_foreign(type(part)) and not is_foreign(getattr(part, "files", Method)):
@@ -162,9 +159,7 @@ def _evaluation(
     scores = [(*score[:3], float(score.value)) for score in task.score(rungs, key)]
     for rung, prediction in rungs.items():
         task.save(prediction, folder, rung)
-    (folder / _SCORES).write_text(
-        json.dumps({"scores": scores, "seconds": seconds, "rungs": list(rungs), "device": device()})
-    )
+    (folder / _SCORES).write_text(json.dumps({"scores": scores, "seconds": seconds, "device": device()}))
     try:
         if pictures := task.pictures(method, prepared, rungs[CONFIGURED], key, context):
             pictures.write(folder)
