@@ -10,8 +10,9 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..datasets.errors import InputError
-from ..datasets.formats.capture_writer import POINTS, write_capture, write_points
-from ..datasets.formats.splat_ply import write_splat
+from ..datasets.formats.captures.capture_writer import POINTS, write_capture
+from ..datasets.formats.ply import write_points
+from ..datasets.formats.splats.splat_ply import write_splat
 from ..datasets.objects import UNITS, ObjectScene
 from ..datasets.semantic import SPLAT_NAME, SemanticScene
 from ..methods.contract import Context

@@ -10,8 +10,8 @@ from .gaussians import Gaussians
 
 if TYPE_CHECKING:
     from .contract import Dataset
-    from .formats.capture_folder import read_capture
-    from .formats.splat_ply import write_splat
+    from .formats.captures.capture_folder import read_capture
+    from .formats.splats.splat_ply import write_splat
     from .objects import MassTruth, ObjectScene, PointTruth, Query
     from .options import InputPath
     from .semantic import AnnotatedView, SemanticClass, SemanticDataset, SemanticScene, SemanticTruth
@@ -44,8 +44,8 @@ __getattr__ = loaded_on_use(
     __name__,
     {
         ".contract": ("Dataset",),
-        ".formats.capture_folder": ("read_capture",),
-        ".formats.splat_ply": ("write_splat",),
+        ".formats.captures.capture_folder": ("read_capture",),
+        ".formats.splats.splat_ply": ("write_splat",),
         ".objects": ("MassTruth", "ObjectScene", "PointTruth", "Query"),
         ".options": ("InputPath",),
         ".semantic": ("AnnotatedView", "SemanticClass", "SemanticDataset", "SemanticScene", "SemanticTruth"),

@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 from pydantic import TypeAdapter, ValidationError
 
 from .errors import InputError
-from .formats.abo_scene import read_abo_scene
-from .formats.masses import Masses, read_masses
+from .formats.captures.abo_scene import read_abo_scene
+from .formats.tables.masses import Masses, read_masses
 from .formats.text import read_json
 from .objects import MassTruth, ObjectDataset, ObjectScene
 from .options import InputPath, SceneId

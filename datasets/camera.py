@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+_BLOCK = 16_384
+"""Points at a time: few enough to stay in the processor's cache, and for BLAS to start no threads of its own."""
+
 
 @dataclass(frozen=True, eq=False)
 class Camera:
@@ -44,6 +47,17 @@ class Camera:
         image = matrix[:, :3] @ np.asarray(points, np.float64).T + matrix[:, 3:]
         with np.errstate(divide="ignore", invalid="ignore"):
             return (image[:2] / image[2]).T, image[2]
+
+    def pixels_of(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The indices of the points that fall inside the picture, and their rows, columns and z-depths."""
+        blocks = []
+        for start in range(0, max(1, len(points)), _BLOCK):
+            position, depth = self.project(points[start : start + _BLOCK])
+            u, v = position.T
+            index = np.flatnonzero((depth > 0) & (u >= 0) & (u < self.width) & (v >= 0) & (v < self.height))
+            blocks.append((index + start, v[index].astype(np.intp), u[index].astype(np.intp), depth[index]))
+        index, rows, columns, depth = map(np.concatenate, zip(*blocks, strict=True))
+        return index, rows, columns, depth
 
     def rays(self) -> np.ndarray:
         """World directions (H, W, 3) through the pixel centres, scaled so that z-depth x ray is the offset."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from .camera import Camera
 from .errors import InputError
+from .geometry.similarity import transform_points
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class Frame:
     def image(self) -> np.ndarray:
         """(H, W, 3) uint8 RGB, over white where the photo is transparent."""
         from .formats.pictures import read_photo
-        from .resampling import photo_size_needed, resample_photo
+        from .geometry.resampling import photo_size_needed, resample_photo
 
         photo = read_photo(self.photo, self._proportions, photo_size_needed(self.lens, self.camera))
         return resample_photo(photo, self.lens, self.camera)
@@ -61,7 +62,7 @@ class Frame:
     def valid(self) -> np.ndarray | None:
         """(H, W) bool: the pixels to use. None if that is all of them."""
         from .formats.pictures import read_mask
-        from .resampling import coverage
+        from .geometry.resampling import coverage
 
         if self.valid_mask is None:
             return None if self.lens is None else coverage(self.lens, self.camera)
@@ -107,7 +108,7 @@ class Frame:
 
     def _resample(self, path: Path, values: np.ndarray) -> np.ndarray:
         from .formats.pictures import check_aspect
-        from .resampling import resample_values
+        from .geometry.resampling import resample_values
 
         check_aspect(path, (values.shape[1], values.shape[0]), self._proportions)
         return resample_values(values, self.lens, self.camera)
@@ -129,7 +130,7 @@ class Capture:
 
     def points(self) -> tuple[np.ndarray, np.ndarray] | None:
         """Positions (N, 3) and uint8 colours (N, 3) of `points_file`. None if there are no points."""
-        from .formats.colmap import read_colmap_points
+        from .formats.captures.colmap import read_colmap_points
         from .formats.ply import read_ply_points
 
         if self.points_file is None:
@@ -139,7 +140,7 @@ class Capture:
         finite = np.isfinite(positions).all(1)
         positions, colours = positions[finite], colours[finite]
         if self.points_to_world is not None:
-            positions = positions @ self.points_to_world[:3, :3].T + self.points_to_world[:3, 3]
+            positions = transform_points(self.points_to_world, positions)
         return (positions, colours) if len(positions) else None
 
     def downscaled(self, factor: float) -> "Capture":

@@ -8,12 +8,12 @@ from pydantic import Field, field_validator
 
 from .captures_truth import CapturesTruth
 from .class_map import ClassMap, load_classes
-from .errors import InputError
-from .formats.capture_folder import read_capture
+from .errors import InputError, refuse_missing
+from .formats.captures.capture_folder import read_capture
 from .formats.mesh_ply import check_mesh
-from .formats.stems import StemIndex, natural_key
+from .formats.stems import StemIndex, natural_key, scene_folders
 from .options import InputPath
-from .semantic import SemanticDataset, SemanticScene, refuse_missing, scene_folders
+from .semantic import SemanticDataset, SemanticScene
 
 _LABELS_FOLDER = "labels"
 

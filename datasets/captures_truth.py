@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from .camera import Camera
-from .camera_fit import check_cameras_fit
 from .class_map import look_up, mask_labels
 from .errors import InputError
 from .formats.mesh_ply import read_faces
 from .formats.ply import read_ply, read_ply_header
-from .raycast import RayCaster, pixels_of, triangulate
+from .geometry.camera_fit import check_cameras_fit
+from .geometry.mesh import triangulate
+from .geometry.raycast import RayCaster
 from .semantic import OTHER, UNANNOTATED, AnnotatedView, SemanticClass, SemanticScene, SemanticTruth
 from .threads import thread_map
 
@@ -65,7 +66,7 @@ class _Surface:
 
     def visible(self, camera: Camera) -> np.ndarray:
         """The vertices in the picture with nothing between them and the camera."""
-        index, _, _, depth = pixels_of(camera, self.vertices)
+        index, _, _, depth = camera.pixels_of(self.vertices)
         if not len(index):
             return index
         reach = self.caster.cast_rays(camera.centre, self.vertices[index] - camera.centre).depth

@@ -1,7 +1,8 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class InputError(Exception):
@@ -20,3 +21,10 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     choices = sorted(by_lower_case.values())
     listed = ", ".join(choices[:20]) + (", ..." if len(choices) > 20 else "")
     return f"unknown {kind} '{name}'; " + (f"choose from {listed}" if choices else "there is none to choose from")
+
+
+def refuse_missing(where: Path, kind: str, missing: Sequence[str]) -> None:
+    """A scene with a hole in it would score differently from the whole one, so it is not used."""
+    if missing:
+        named = ", ".join(missing[:5]) + (", ..." if missing[5:] else "")
+        raise InputError(f"{where}: {len(missing)} posed frame(s) have no {kind}: {named}. Is the download whole?")

@@ -8,6 +8,11 @@ SH_CONSTANT = 0.28209479177387814
 """The degree-0 spherical harmonic: colour = 0.5 + SH_CONSTANT x sh[:, 0]."""
 
 
+def sh_of_colours(colours: np.ndarray) -> np.ndarray:
+    """(N, 1, 3) coefficients of RGB in [0, 1]."""
+    return (colours[:, None] - 0.5) / SH_CONSTANT
+
+
 @dataclass(frozen=True, eq=False)
 class Gaussians:
     means: np.ndarray

@@ -10,13 +10,14 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from .errors import InputError
-from .formats.abo_scene import read_abo_scene
-from .formats.masses import Masses, read_masses
+from .formats.captures.abo_scene import read_abo_scene
+from .formats.meshes import find_meshes, read_mesh
 from .formats.stems import PICTURE_SUFFIXES
+from .formats.tables.masses import Masses, read_masses
 from .formats.text import reading
+from .geometry.mesh import Mesh
 from .objects import MassTruth, ObjectDataset, ObjectScene
 from .options import InputPath
-from .raycast import Mesh, find_meshes, read_mesh
 from .synthetic.abo_layout import write_abo_scene
 from .workspace import atomic, home
 

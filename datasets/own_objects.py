@@ -7,15 +7,14 @@ from typing import ClassVar
 from pydantic import TypeAdapter, ValidationError
 
 from .contract import TruthT
-from .errors import InputError, unknown_name
-from .formats.abo_scene import RECONSTRUCTION, read_abo_scene
-from .formats.capture_folder import read_capture
-from .formats.masses import Masses, read_masses
-from .formats.measurements import Measurement, locate, read_measurements
-from .formats.stems import natural_key
+from .errors import InputError, refuse_missing, unknown_name
+from .formats.captures.abo_scene import RECONSTRUCTION, read_abo_scene
+from .formats.captures.capture_folder import read_capture
+from .formats.stems import natural_key, scene_folders
+from .formats.tables.masses import Masses, read_masses
+from .formats.tables.measurements import Measurement, locate, read_measurements
 from .objects import MassTruth, ObjectDataset, ObjectScene, PointTruth
 from .options import InputPath, SceneId
-from .semantic import refuse_missing, scene_folders
 from .splat_file import SplatPattern
 
 

@@ -11,14 +11,15 @@ from pydantic import Field
 from .camera import Camera
 from .capture import Capture, Frame, Lens
 from .class_map import ClassMap, load_classes, refuse_unmatched
-from .errors import InputError, unknown_name
-from .formats.colmap import find_points, model_suffix, read_colmap
+from .errors import InputError, refuse_missing, unknown_name
+from .formats.captures.colmap import find_points, model_suffix, read_colmap
+from .formats.captures.transforms import read_transforms
 from .formats.mesh_ply import check_mesh
+from .formats.stems import scene_folders
 from .formats.text import read_json, read_lines, read_start
-from .formats.transforms import read_transforms
 from .options import InputPath
 from .scannetpp_truth import Benchmark, ScanNetPPTruth
-from .semantic import SemanticDataset, SemanticScene, refuse_missing, scene_folders
+from .semantic import SemanticDataset, SemanticScene
 
 NERFSTUDIO_AXES = np.array([[0, 1, 0, 0], [1, 0, 0, 0], [0, 0, -1, 0], [0, 0, 0, 1.0]])
 """Between the mesh's frame and that of the dataset's nerfstudio files, either way."""

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from .camera import Camera
-from .camera_fit import check_cameras_fit
 from .class_map import class_indices, look_up, mask_labels
 from .errors import InputError
 from .formats.mesh_ply import check_mesh, read_faces, read_ids
-from .formats.table import read_table
+from .formats.tables.table import read_table
 from .formats.text import read_json, read_text
-from .raycast import RayCaster, triangulate
+from .geometry.camera_fit import check_cameras_fit
+from .geometry.mesh import triangulate
+from .geometry.raycast import RayCaster
 from .semantic import OTHER, UNANNOTATED, AnnotatedView, SemanticClass, SemanticScene, SemanticTruth
 from .threads import thread_map
 

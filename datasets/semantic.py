@@ -1,7 +1,7 @@
 """The scenes and truths of the semantic task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -87,19 +87,6 @@ class SemanticTruth(ABC):
     @abstractmethod
     def annotate(self, scene: SemanticScene, every: int = 1) -> Iterator[AnnotatedView]:
         """One view for each of `frames[::every]`, in order. Raises InputError if the cameras don't fit the mesh."""
-
-
-def refuse_missing(where: Path, kind: str, missing: Sequence[str]) -> None:
-    """A scene with a hole in it would score differently from the whole one, so it is not used."""
-    if missing:
-        named = ", ".join(missing[:5]) + (", ..." if missing[5:] else "")
-        raise InputError(f"{where}: {len(missing)} posed frame(s) have no {kind}: {named}. Is the download whole?")
-
-
-def scene_folders(parent: Path) -> list[Path]:
-    if not parent.is_dir():
-        raise InputError(f"{parent}: no such folder")
-    return sorted(folder for folder in parent.glob("[!.]*") if folder.is_dir())
 
 
 class SemanticDataset(Dataset[SemanticScene, SemanticTruth]):

@@ -23,8 +23,8 @@ class SplatFile:
 
     def read(self) -> Gaussians:
         """The file's rows in their order, in the scene's frame."""
-        from .formats.similarity import transform_gaussians
-        from .formats.splat_formats import read_stored
+        from .formats.splats.splat_formats import read_stored
+        from .geometry.similarity import transform_gaussians
 
         gaussians = read_stored(self.path)
         return gaussians if self.to_world is None else transform_gaussians(gaussians, self.to_world)
@@ -35,12 +35,12 @@ def locate_splat(
 ) -> SplatFile:
     """A splat with its header checked. nerfstudio's normalisation is undone first, then `transform` is applied."""
     from .formats.similarity import read_dataparser, read_similarity, similarity
-    from .formats.splat_formats import splat_format
+    from .formats.splats.splat_formats import splat_format
 
     path = Path(os.path.abspath(path))
     splat_format(path)
     if dataparser is None and (beside := path.with_name(DATAPARSER_FILE)).is_file():
-        from .formats.splat_ply import is_in_world_frame
+        from .formats.splats.splat_ply import is_in_world_frame
 
         dataparser = None if is_in_world_frame(path) else beside
     to_world = None if dataparser is None else read_dataparser(Path(dataparser))
@@ -81,7 +81,7 @@ class SplatPattern(Options):
     def _check_transform(cls, given: Any) -> Any:
         if given is None or isinstance(given, str | Path):
             return given
-        from .formats.similarity import split_similarity
+        from .geometry.similarity import split_similarity
 
         split_similarity(given)
         return np.array(given, np.float64).reshape(-1, 4).tolist()

@@ -12,7 +12,7 @@ import yaml
 from pydantic import NonNegativeInt, PositiveFloat, model_validator
 
 from ...datasets import Capture, InputError, plugins, read_capture
-from ...datasets.formats.measurements import Measurement, locate
+from ...datasets.formats.tables.measurements import Measurement, locate
 from ...datasets.objects import PROPERTIES, ObjectScene, Query
 from ...datasets.options import Options
 from ...datasets.workspace import atomic

@@ -10,9 +10,9 @@ import yaml
 
 from ...datasets import InputError, plugins
 from ...datasets.class_map import ClassMap, load_classes
-from ...datasets.formats.labelled_splat import with_flat_colours, write_labelled_splat
-from ...datasets.formats.splat_formats import read_stored
-from ...datasets.formats.splat_ply import write_splat
+from ...datasets.formats.splats.labelled_splat import with_flat_colours, write_labelled_splat
+from ...datasets.formats.splats.splat_formats import read_stored
+from ...datasets.formats.splats.splat_ply import write_splat
 from ...datasets.semantic import SemanticClass, SemanticScene
 from ...datasets.workspace import atomic
 from ...methods.contract import Context

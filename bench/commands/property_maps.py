@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...datasets.formats.labelled_splat import with_flat_colours, write_labelled_splat
-from ...datasets.formats.splat_formats import read_stored
-from ...datasets.formats.splat_ply import inria_columns, write_splat, write_vertices
+from ...datasets.formats.ply import write_vertices
+from ...datasets.formats.splats.labelled_splat import with_flat_colours, write_labelled_splat
+from ...datasets.formats.splats.splat_formats import read_stored
+from ...datasets.formats.splats.splat_ply import inria_columns, write_splat
 from ...datasets.objects import UNITS
 from ...methods.physics.materials import MaterialMap
 from ...methods.physics.shape import Shape

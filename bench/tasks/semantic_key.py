@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...datasets.alignment import check_alignment
 from ...datasets.camera import Camera
+from ...datasets.geometry.alignment import check_alignment
 from ...datasets.semantic import UNANNOTATED, SemanticScene, SemanticTruth
 from ...datasets.splat_file import SplatFile
 from ...datasets.threads import thread_map

@@ -8,7 +8,8 @@ from scipy.ndimage import minimum_filter
 from ...datasets.camera import Camera
 from ...datasets.formats.mesh_ply import read_faces, read_vertices
 from ...datasets.formats.ply import read_ply_header
-from ...datasets.raycast import RayCaster, pixels_of, triangulate
+from ...datasets.geometry.mesh import triangulate
+from ...datasets.geometry.raycast import RayCaster
 from ...methods.contract import Arrays, Cache, shared_step
 from ...methods.lifting.contract import SemanticPrediction
 from ...methods.physics.views import evenly_spaced
@@ -76,7 +77,7 @@ def _vertices_seen(mesh: Path | None, cameras: list[Camera]) -> Arrays:
 
 def _points_seen(points: np.ndarray, camera: Camera) -> np.ndarray:
     """A cloud has no surface, so each point is drawn as a small square, the nearest on top."""
-    index, rows, columns, depth = pixels_of(camera, points)
+    index, rows, columns, depth = camera.pixels_of(points)
     order = np.argsort(depth)
     rank = np.full((camera.height, camera.width), len(order))
     np.minimum.at(rank, (rows[order], columns[order]), np.arange(len(order)))

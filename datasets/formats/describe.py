@@ -11,8 +11,8 @@ import numpy as np
 from ..capture import Capture, Frame
 from ..errors import InputError
 from ..splat_file import DATAPARSER_FILE, locate_splat
-from .capture_folder import MASKS_FOLDER, find_poses, read_capture
-from .splat_formats import is_sog, splat_format
+from .captures.capture_folder import MASKS_FOLDER, find_poses, read_capture
+from .splats.splat_formats import is_sog, splat_format
 
 
 def name_some(names: Sequence[str], limit: int = 20) -> str:

@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -11,6 +12,7 @@ import numpy as np
 from plyfile import PlyData, PlyElement, PlyListProperty, PlyParseError
 
 from ..errors import InputError
+from ..workspace import atomic
 from .text import read_start, reading
 
 MAX_HEADER_BYTES = 1 << 20
@@ -148,3 +150,24 @@ def unit_colours(rows: np.ndarray) -> np.ndarray:
     brightest = colours.max(initial=0)
     full = 1 if colours.dtype.kind == "f" and brightest < 2 else 255 if brightest <= 255 else 65535
     return np.clip(colours / np.float32(full), 0, 1)
+
+
+def write_vertices(path: Path, columns: Mapping[str, np.ndarray], comments: Sequence[str] = ()) -> None:
+    """A binary PLY, a block of rows at a time: filling a whole table by columns would miss the cache each time."""
+    row = np.dtype([(name, column.dtype.newbyteorder("<")) for name, column in columns.items()])
+    count, block = len(columns["x"]), np.empty(2048, row)
+    element = PlyElement.describe(np.broadcast_to(block[:1], count), "vertex")
+    with atomic(path) as draft, draft.open("wb") as file:
+        file.write(PlyData([element], byte_order="<", comments=list(comments)).header.encode() + b"\n")
+        for start in range(0, count, len(block)):
+            rows = block[: count - start]
+            for name, column in columns.items():
+                rows[name] = column[start : start + len(block)]
+            file.write(rows.view(np.uint8).data)
+
+
+def write_points(path: Path, positions: np.ndarray, colours: np.ndarray | None = None) -> None:
+    columns = dict(zip("xyz", positions.astype(np.float32).T, strict=True))
+    if colours is not None:
+        columns |= dict(zip(("red", "green", "blue"), colours.astype(np.uint8).T, strict=True))
+    write_vertices(path, columns)

@@ -1,4 +1,4 @@
-"""Pairing photos, masks and poses by name."""
+"""Finding scenes in a folder, and pairing photos, masks and poses by name."""
 
 import os
 import re
@@ -25,6 +25,12 @@ def without_suffix(name: str, suffixes: Sequence[str] = PICTURE_SUFFIXES) -> str
 def long_stem(relative: PurePath) -> str:
     """`left/001.jpg` gives `left_001`: the name of a frame whose stem is not unique."""
     return without_suffix("_".join(relative.parts))
+
+
+def scene_folders(parent: Path) -> list[Path]:
+    if not parent.is_dir():
+        raise InputError(f"{parent}: no such folder")
+    return sorted(folder for folder in parent.glob("[!.]*") if folder.is_dir())
 
 
 class StemIndex:

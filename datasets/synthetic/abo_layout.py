@@ -10,9 +10,10 @@ from PIL import Image
 from plyfile import PlyData, PlyElement
 
 from ..camera import Camera
-from ..formats import abo_scene
-from ..raycast import Mesh, Picture, Renderer, unit_vectors
+from ..formats.captures import abo_scene
+from ..geometry.mesh import Mesh, unit_vectors
 from ..threads import thread_map
+from .renderer import Picture, Renderer
 from .stage import look_at
 
 _FOCAL = 1406.7 / 1024

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from ..raycast import Mesh
+from ..geometry.mesh import Mesh
 from . import shapes
 from .shapes import about_z, merge
 

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from ..class_map import ClassMap
-from ..formats.splat_ply import write_splat
+from ..formats.splats.splat_ply import write_splat
 from ..replica import Replica
 from ..scannetpp import ScanNetPP
 from ..semantic import SPLAT_NAME, SemanticClass, SemanticDataset, SemanticScene, SemanticTruth

@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image
 from pydantic import Field
 
-from ..formats.abo_scene import read_abo_scene
-from ..formats.measurements import locate, read_measurements
+from ..formats.captures.abo_scene import read_abo_scene
+from ..formats.tables.measurements import locate, read_measurements
 from ..formats.text import read_json
+from ..geometry.mesh import Mesh, area_normals, sample_surface
 from ..objects import PROPERTIES, SHORE_D_OFFSET, UNITS, ObjectDataset, ObjectScene, ObjectTruth, Part, PartTruth
-from ..raycast import Mesh, area_normals, sample_surface
 from ..workspace import atomic, home
 from .abo_layout import Shoot, write_abo_scene
 from .household import design

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..raycast import Mesh
+from ..geometry.mesh import Mesh
 
 Colour = Sequence[float] | np.ndarray
 

@@ -5,7 +5,7 @@ from math import pi, prod
 
 import numpy as np
 
-from ..raycast import Mesh
+from ..geometry.mesh import Mesh
 from .shapes import box, lathe, merge
 
 Point = tuple[float, float, float]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..gaussians import SH_CONSTANT, Gaussians
-from ..raycast import area_normals, sample_surface, unit_vectors
+from ..geometry.mesh import area_normals, sample_surface, unit_vectors
 from .shapes import waves
 from .stage import Stage
 

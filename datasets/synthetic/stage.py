@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ..camera import Camera
-from ..raycast import Mesh, Picture, Renderer, pixels_of, unit_vectors
+from ..geometry.mesh import Mesh, unit_vectors
 from ..threads import thread_map
+from .renderer import Picture, Renderer
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class Stage:
         """Which views see each surface point (views, N), and its mean colour in them (N, 3)."""
         seen, colours = np.zeros((len(self.cameras), len(points)), bool), np.zeros((len(points), 3))
         for view, (camera, picture) in enumerate(zip(self.cameras, self.pictures, strict=True)):
-            index, rows, columns, depth = pixels_of(camera, points)
+            index, rows, columns, depth = camera.pixels_of(points)
             near = np.abs(picture.depth[rows, columns] - depth) < 3 * depth / camera.intrinsics[0, 0]
             seen[view, index[near]] = True
             colours[index[near]] += picture.colour[rows[near], columns[near]]

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..raycast import Mesh
+from ..geometry.mesh import Mesh
 from .shapes import waves
 
 Rgb = tuple[int, int, int]

@@ -12,10 +12,12 @@ from pydantic import Field
 
 from ..class_map import class_indices, load_classes
 from ..errors import InputError, unknown_name
+from ..formats.meshes import find_meshes, read_mesh
+from ..geometry.mesh import Mesh
 from ..options import InputPath
-from ..raycast import Mesh, Renderer, find_meshes, read_mesh
 from ..semantic import OTHER, SemanticClass
 from .generator import Generator
+from .renderer import Renderer
 from .shapes import about_z, sheet, shell
 from .stage import Item, Stage, look_at
 

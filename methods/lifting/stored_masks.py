@@ -11,7 +11,7 @@ import numpy as np
 from ...datasets.camera import Camera
 from ...datasets.capture import Frame
 from ...datasets.errors import InputError
-from ...datasets.resampling import resample_values
+from ...datasets.geometry.resampling import resample_values
 from ...datasets.semantic import SemanticClass
 
 UNSCORED = 65535

@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 from ...datasets.camera import Camera
 from ...datasets.formats.mesh_ply import read_faces
 from ...datasets.formats.ply import read_ply_header
-from ...datasets.raycast import area_normals, triangulate, unit_vectors
+from ...datasets.geometry.mesh import area_normals, triangulate, unit_vectors
 from ...datasets.threads import thread_map
 from ..splat.compiled import kernel
 from ..splat.projection import dot, mix, row_of

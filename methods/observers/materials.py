@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...datasets.errors import InputError
-from ...datasets.formats.point_values import DENSEST_IN_GRAMS
-from ...datasets.formats.table import Row, read_table
+from ...datasets.formats.tables.point_values import DENSEST_IN_GRAMS
+from ...datasets.formats.tables.table import Row, read_table
 from .contract import THICKNESS, Range
 from .quantities import possible
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ...datasets.errors import InputError, SceneFailure
-from ...datasets.formats import point_values
-from ...datasets.formats.masses import scene_rows
-from ...datasets.formats.measurements import PLACE, PLACE_LISTS, marks
-from ...datasets.formats.records import Record, read_records
-from ...datasets.formats.table import Row, plain
+from ...datasets.formats.tables import point_values
+from ...datasets.formats.tables.masses import scene_rows
+from ...datasets.formats.tables.measurements import PLACE, PLACE_LISTS, marks
+from ...datasets.formats.tables.records import Record, read_records
+from ...datasets.formats.tables.table import Row, plain
 from ...datasets.formats.text import read_json
 from ...datasets.objects import ObjectScene, Query
 from ...datasets.options import InputPath

@@ -54,7 +54,7 @@ def train(
     `images` stand in for the photos: one for each frame, as `Frame.image` returns them.
     """
     settings.check()
-    from ...datasets.formats.splat_ply import write_splat
+    from ...datasets.formats.splats.splat_ply import write_splat
     from ..splat import device_for
     from .checkpoint import Checkpoint
     from .loop import fit, score

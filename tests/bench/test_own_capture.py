@@ -13,7 +13,7 @@ from plyfile import PlyData, PlyElement
 from scipy.spatial import KDTree
 
 from splatbench.datasets import read_splat
-from splatbench.datasets.formats.splat_ply import write_splat
+from splatbench.datasets.formats.splats.splat_ply import write_splat
 from splatbench.datasets.synthetic.rooms import SyntheticRooms
 
 DETECTOR = """

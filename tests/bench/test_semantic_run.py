@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from splatbench.datasets.formats.splat_ply import write_splat
+from splatbench.datasets.formats.splats.splat_ply import write_splat
 from splatbench.datasets.replica import Replica
 from splatbench.datasets.synthetic.rooms import SyntheticRooms
 

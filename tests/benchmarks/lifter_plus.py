@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 from splatbench.bench.cache import workspace_cache
 from splatbench.bench.protocol_file import load_protocol
 from splatbench.datasets.formats.mesh_ply import read_faces, write_mesh_ply
-from splatbench.datasets.raycast import area_normals, interpolate, triangulate, unit_vectors
+from splatbench.datasets.geometry.mesh import area_normals, interpolate, triangulate, unit_vectors
 from splatbench.datasets.replica import Replica
 from splatbench.datasets.semantic import UNANNOTATED
 from splatbench.datasets.workspace import home

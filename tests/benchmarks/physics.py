@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from splatbench.bench.cache import StepCache
-from splatbench.datasets.formats.splat_ply import write_splat
+from splatbench.datasets.formats.splats.splat_ply import write_splat
 from splatbench.datasets.splat_file import SplatFile
 from splatbench.datasets.synthetic.objects import SyntheticObjects
 from splatbench.methods.contract import Context

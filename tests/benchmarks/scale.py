@@ -18,7 +18,7 @@ import yaml
 from scipy.spatial.transform import Rotation
 
 from splatbench.datasets import Gaussians, write_splat
-from splatbench.datasets.raycast import area_normals, sample_surface, unit_vectors
+from splatbench.datasets.geometry.mesh import area_normals, sample_surface, unit_vectors
 from splatbench.datasets.synthetic.replica_layout import write_replica
 from splatbench.datasets.synthetic.shapes import box, merge, shell
 from splatbench.datasets.synthetic.stage import Item, Stage, look_at

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from splatbench.datasets.abo500 import Abo500
 from splatbench.datasets.errors import InputError
-from splatbench.datasets.formats.masses import read_masses
+from splatbench.datasets.formats.tables.masses import read_masses
 from splatbench.datasets.objects import Query
 from splatbench.datasets.synthetic.abo_layout import normalisation
 

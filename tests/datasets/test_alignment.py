@@ -8,9 +8,9 @@ import pytest
 import yaml
 from scipy.spatial.transform import Rotation
 
-from splatbench.datasets.alignment import check_alignment
 from splatbench.datasets.errors import InputError
 from splatbench.datasets.gaussians import Gaussians
+from splatbench.datasets.geometry.alignment import check_alignment
 from splatbench.datasets.splat_file import SplatPattern
 from splatbench.datasets.synthetic.rooms import SyntheticRooms
 

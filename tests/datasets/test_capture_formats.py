@@ -10,7 +10,7 @@ from plyfile import PlyData, PlyElement
 from scipy.spatial.transform import Rotation
 
 from splatbench.datasets import InputError, read_capture
-from splatbench.datasets.formats.colmap import MODELS, read_colmap_points
+from splatbench.datasets.formats.captures.colmap import MODELS, read_colmap_points
 from splatbench.datasets.formats.describe import describe
 
 pycolmap = pytest.importorskip("pycolmap")

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from splatbench.datasets.errors import InputError
-from splatbench.datasets.formats.measurements import read_measurements
+from splatbench.datasets.formats.tables.measurements import read_measurements
 from splatbench.datasets.objects import Query
 from splatbench.datasets.own_objects import MeasuredPoints, WeighedObjects
 

@@ -10,7 +10,6 @@ from splatbench.bench.fingerprint import fingerprint
 from splatbench.datasets.errors import InputError
 from splatbench.datasets.mesh_objects import MeshObjects
 from splatbench.datasets.objects import MATERIALS
-from splatbench.datasets.raycast import pixels_of
 from splatbench.datasets.synthetic import solids
 from splatbench.datasets.synthetic.abo_layout import write_abo_scene
 from splatbench.datasets.synthetic.household import DESIGNS, design
@@ -71,7 +70,7 @@ def test_cloud_depths_silhouettes_and_part_maps_agree(objects):
         for frame in scene.capture.frames:
             parts, depth = truth.parts.part_map(frame), frame.depth()
             assert ((parts >= 0) == frame.silhouette()).all() and ((parts >= 0) == (depth > 0)).all()
-            index, rows, columns, z = pixels_of(frame.camera, points)
+            index, rows, columns, z = frame.camera.pixels_of(points)
             assert len(index) == len(points)
             off_centre = np.abs(frame.camera.project(points)[0] % 1 - 0.5).max(1)
             own = (np.abs(depth[rows, columns] / z - 1) < 1e-5) & (off_centre < 1e-3)

@@ -3,7 +3,10 @@ import pytest
 
 from splatbench.datasets.camera import Camera
 from splatbench.datasets.errors import InputError
-from splatbench.datasets.raycast import Mesh, RayCaster, Renderer, find_meshes, read_mesh, triangulate
+from splatbench.datasets.formats.meshes import find_meshes, read_mesh
+from splatbench.datasets.geometry.mesh import Mesh, triangulate
+from splatbench.datasets.geometry.raycast import RayCaster
+from splatbench.datasets.synthetic.renderer import Renderer
 
 CAMERA = Camera(np.eye(4), np.array([[8, 0, 4], [0, 8, 4], [0, 0, 1]]), 8, 8)
 SQUARE = np.array([[-1, -1, 2], [1, -1, 2], [1, 1, 2], [-1, 1, 2]], float)

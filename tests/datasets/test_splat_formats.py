@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from splatbench.datasets import Gaussians, InputError, read_splat, write_splat
 from splatbench.datasets.formats.describe import describe
-from splatbench.datasets.formats.labelled_splat import with_flat_colours, write_labelled_splat
+from splatbench.datasets.formats.splats.labelled_splat import with_flat_colours, write_labelled_splat
 from splatbench.datasets.gaussians import SH_CONSTANT
 from splatbench.datasets.splat_file import SplatPattern, locate_splat
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from splatbench.datasets import InputError
-from splatbench.datasets.formats.table import parse_number, read_table
+from splatbench.datasets.formats.tables.numbers import parse_number
+from splatbench.datasets.formats.tables.table import read_table
 
 COLUMNS = {"id": ["object"], "mass": ["mass_kg", "weight"]}
 

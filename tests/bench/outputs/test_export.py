@@ -13,7 +13,7 @@ from plyfile import PlyData
 
 from splatbench.bench.submission import official_ids
 from splatbench.datasets import SemanticClass, read_capture, read_splat
-from splatbench.datasets.formats.splat_ply import write_vertices
+from splatbench.datasets.formats.ply import write_vertices
 from splatbench.datasets.scannetpp import ScanNetPP
 from splatbench.datasets.synthetic.objects import SyntheticObjects
 

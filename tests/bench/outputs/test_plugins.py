@@ -10,7 +10,7 @@ from textwrap import dedent, indent
 import pytest
 
 from splatbench.datasets import plugins
-from splatbench.datasets.formats.capture_writer import write_capture
+from splatbench.datasets.formats.captures.capture_writer import write_capture
 from splatbench.datasets.synthetic.objects import SyntheticObjects
 
 pytestmark = pytest.mark.usefixtures("no_report")

@@ -12,8 +12,8 @@ from PIL import Image
 
 from splatbench.bench.tasks.semantic import SemanticTask
 from splatbench.bench.tracking import connect
-from splatbench.datasets.formats.capture_writer import write_capture
-from splatbench.datasets.formats.splat_ply import write_vertices
+from splatbench.datasets.formats.captures.capture_writer import write_capture
+from splatbench.datasets.formats.ply import write_vertices
 from splatbench.datasets.scannetpp import ScanNetPP
 from splatbench.reports import gallery, page
 

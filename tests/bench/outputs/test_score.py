@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from splatbench.bench.tasks import semantic
-from splatbench.datasets.formats.splat_ply import write_splat
+from splatbench.datasets.formats.splats.splat_ply import write_splat
 from splatbench.datasets.scannetpp import ScanNetPP
 from splatbench.datasets.splat_file import SplatFile
 

@@ -13,8 +13,8 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from splatbench.datasets import Gaussians
-from splatbench.datasets.formats.abo_scene import read_abo_scene
-from splatbench.datasets.formats.splat_ply import write_vertices
+from splatbench.datasets.formats.captures.abo_scene import read_abo_scene
+from splatbench.datasets.formats.ply import write_vertices
 from splatbench.datasets.synthetic.stage import look_at
 from splatbench.methods.physics.carving import carve
 from splatbench.methods.physics.integration import Extent, integrate, measure

@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 
 from splatbench.datasets.errors import InputError, SceneFailure
-from splatbench.datasets.formats.splat_ply import write_splat, write_vertices
+from splatbench.datasets.formats.ply import write_vertices
+from splatbench.datasets.formats.splats.splat_ply import write_splat
 from splatbench.datasets.objects import MassTruth
 from splatbench.datasets.splat_file import SplatFile
 from splatbench.methods.contract import Context

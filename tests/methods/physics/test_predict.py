@@ -10,7 +10,7 @@ from PIL import Image
 from plyfile import PlyData
 
 from splatbench.datasets import Gaussians, read_splat
-from splatbench.datasets.formats.splat_ply import write_splat
+from splatbench.datasets.formats.splats.splat_ply import write_splat
 from splatbench.methods.physics.shape import Shape
 from splatbench.methods.physics.subject import longest_side
 

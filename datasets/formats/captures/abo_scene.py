@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..capture import Capture, DepthFile, Frame
-from ..errors import InputError
-from ..objects import Cloud, ObjectScene, PatchFeatures
-from ..semantic import refuse_missing
-from .ply import read_ply_header
-from .similarity import read_dataparser
-from .text import read_json
+from ...capture import Capture, DepthFile, Frame
+from ...errors import InputError, refuse_missing
+from ...objects import Cloud, ObjectScene, PatchFeatures
+from ..ply import read_ply_header
+from ..similarity import read_dataparser
+from ..text import read_json
 from .transforms import read_transforms
 
 IMAGES, TRANSFORMS, ANSWERS = "images", "transforms.json", "info.json"

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..gaussians import Gaussians
-from .stored_splat import harmless, sh_of_colours
+from ...errors import InputError
+from ...gaussians import Gaussians, sh_of_colours
+from .stored_splat import harmless
 
 _ROW = np.dtype([("mean", "<f4", 3), ("scale", "<f4", 3), ("rgba", "u1", 4), ("quat", "u1", 4)])
 

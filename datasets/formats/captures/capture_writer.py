@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..capture import Capture, Frame
-from ..threads import thread_map
-from .splat_ply import write_vertices
+from ...capture import Capture, Frame
+from ...threads import thread_map
+from ..ply import write_points
 
 _OPENCV_TO_OPENGL = np.diag([1.0, -1.0, -1.0, 1.0])
 POINTS = "points3d.ply"
@@ -23,13 +23,6 @@ def write_capture(folder: Path, capture: Capture) -> None:
         write_points(folder / POINTS, *points)
         transforms["ply_file_path"] = POINTS
     (folder / "transforms.json").write_text(json.dumps(transforms | {"frames": frames}, indent=1), encoding="utf-8")
-
-
-def write_points(path: Path, positions: np.ndarray, colours: np.ndarray | None = None) -> None:
-    columns = dict(zip("xyz", positions.astype(np.float32).T, strict=True))
-    if colours is not None:
-        columns |= dict(zip(("red", "green", "blue"), colours.astype(np.uint8).T, strict=True))
-    write_vertices(path, columns, [])
 
 
 def _write_frame(folder: Path, frame: Frame) -> dict[str, Any]:

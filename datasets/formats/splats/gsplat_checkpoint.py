@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..extras import require
-from ..gaussians import Gaussians
-from .stored_splat import activate, sh_of_colours
+from ...errors import InputError
+from ...extras import require
+from ...gaussians import Gaussians, sh_of_colours
+from .stored_splat import activate
 
 
 def check_checkpoint(path: Path) -> None:

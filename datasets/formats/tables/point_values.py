@@ -3,8 +3,8 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from ..errors import InputError, unknown_name
-from ..objects import PROPERTIES, SHORE_D_OFFSET, UNITS, Property
+from ...errors import InputError, unknown_name
+from ...objects import PROPERTIES, SHORE_D_OFFSET, UNITS, Property
 from .records import Record
 from .table import plain
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ..errors import InputError
-from ..gaussians import Gaussians
+from ...errors import InputError
+from ...gaussians import Gaussians
+from ..ply import read_ply_header
+from ..text import read_start
 from .compressed_ply import check_compressed_ply, read_compressed_ply
 from .dot_splat import check_dot_splat, read_dot_splat
 from .gsplat_checkpoint import check_checkpoint, read_checkpoint
-from .ply import read_ply_header
 from .splat_ply import check_splat_ply, read_splat_ply
 from .spz import GZIP_MAGIC, MAGIC, read_spz, read_spz_header
-from .text import read_start
 
 _CHECKPOINT_SUFFIXES = (".pt", ".pth", ".ckpt")
 SPLAT_SUFFIXES = (".ply", ".splat", ".spz", *_CHECKPOINT_SUFFIXES)

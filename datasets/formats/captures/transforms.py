@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ..camera import Camera
-from ..capture import Capture, DepthFile
-from ..errors import InputError
+from ...camera import Camera
+from ...capture import Capture, DepthFile
+from ...errors import InputError
+from ...geometry.similarity import split_similarity
+from ..pictures import picture_size
+from ..similarity import similarity
+from ..text import read_json
 from .colmap import MODELS
-from .pictures import picture_size
 from .posed_photos import PhotoFinder, PosedPhoto, assemble, pinhole
-from .similarity import similarity, split_similarity
-from .text import read_json
 
 _OPENGL_TO_OPENCV = np.diag([1.0, -1.0, -1.0])
 

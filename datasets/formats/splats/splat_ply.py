@@ -1,20 +1,18 @@
 """The Inria PLY and its relatives: any SH degree, 2DGS, and nerfstudio's plain colours."""
 
 import math
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 from plyfile import PlyData, PlyElement, PlyListProperty
 
-from ..errors import InputError
-from ..gaussians import Gaussians
-from ..threads import thread_map
-from ..workspace import atomic
-from .ply import read_ply, scalar_fields, unit_colours
-from .stored_splat import activate, sh_of_colours
-from .text import read_start
+from ...errors import InputError
+from ...gaussians import Gaussians, sh_of_colours
+from ...threads import thread_map
+from ..ply import read_ply, scalar_fields, unit_colours, write_vertices
+from ..text import read_start
+from .stored_splat import activate
 
 _MEANS = ["x", "y", "z"]
 _QUATS = [f"rot_{i}" for i in range(4)]
@@ -109,20 +107,6 @@ def inria_columns(gaussians: Gaussians) -> dict[str, np.ndarray]:
         **dict(zip(_SCALES, np.log(np.maximum(gaussians.scales, np.float32(1e-30))).T, strict=True)),
         **dict(zip(_QUATS, gaussians.quats.T, strict=True)),
     }
-
-
-def write_vertices(path: Path, columns: Mapping[str, np.ndarray], comments: Sequence[str]) -> None:
-    """A binary PLY, a block of rows at a time: filling a whole table by columns would miss the cache each time."""
-    row = np.dtype([(name, column.dtype.newbyteorder("<")) for name, column in columns.items()])
-    count, block = len(columns["x"]), np.empty(2048, row)
-    element = PlyElement.describe(np.broadcast_to(block[:1], count), "vertex")
-    with atomic(path) as draft, draft.open("wb") as file:
-        file.write(PlyData([element], byte_order="<", comments=list(comments)).header.encode() + b"\n")
-        for start in range(0, count, len(block)):
-            rows = block[: count - start]
-            for name, column in columns.items():
-                rows[name] = column[start : start + len(block)]
-            file.write(rows.view(np.uint8).data)
 
 
 def write_splat(path: str | Path, gaussians: Gaussians) -> None:

@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 import zstandard
 
-from ..errors import InputError
-from ..gaussians import Gaussians
-from .similarity import transform_gaussians
+from ...errors import InputError
+from ...gaussians import Gaussians
+from ...geometry.similarity import transform_gaussians
+from ..text import read_start
 from .stored_splat import MAX_GAUSSIANS, harmless, restore_largest
-from .text import read_start
 
 MAGIC = b"NGSP"
 GZIP_MAGIC = b"\x1f\x8b"

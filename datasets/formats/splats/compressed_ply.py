@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from plyfile import PlyData
 
-from ..errors import InputError
-from ..gaussians import Gaussians
-from .ply import read_ply, scalar_fields
+from ...errors import InputError
+from ...gaussians import Gaussians, sh_of_colours
+from ..ply import read_ply, scalar_fields
 from .splat_ply import count_rest_fields, gather, sh_fields
-from .stored_splat import harmless, restore_largest, sh_of_colours
+from .stored_splat import harmless, restore_largest
 
 _CHUNK = 256
 _WORDS = ("packed_position", "packed_rotation", "packed_scale", "packed_color")

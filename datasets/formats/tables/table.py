@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,8 +9,9 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from ..errors import InputError
-from .text import read_text
+from ...errors import InputError
+from ..text import read_text
+from .numbers import parse_number, readings
 
 MAX_TABLE_BYTES = 256 << 20
 MAX_TITLE_LINES = 50
@@ -20,39 +20,6 @@ Columns = Mapping[str, Sequence[str]] | Sequence[str]
 """Names, or each name with its other accepted spellings."""
 
 _TOTALS = ("total", "totals", "grandtotal", "sum")
-_EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
-_WRITTEN_WITH = {
-    mark: re.compile(
-        rf"[+-]?(?:[1-9][0-9]{{0,2}}(?:[{group} '\u2019\xa0\u202f][0-9]{{3}})+(?:[{mark}][0-9]*)?"
-        rf"|(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT})"  # With an exponent there is no thousands mark.
-    )
-    for mark, group in (".,", ",.")
-}
-
-
-def _readings(text: str) -> dict[str, float]:
-    """The value of a text under each decimal mark with which it is a number."""
-    text = text.strip().replace("\u2212", "-")
-    return {
-        mark: float(re.sub(rf"[^0-9eE+\-{mark}]", "", text).replace(",", "."))
-        for mark, pattern in _WRITTEN_WITH.items()
-        if pattern.fullmatch(text)
-    }
-
-
-def parse_number(text: str, where: str, decimal_mark: str | None = ".") -> float:
-    """A finite number. One such as 1.234 or 1,234 is refused unless its mark is `decimal_mark`."""
-    readings = _readings(text)
-    values = set(readings.values())
-    if len(values) > 1:
-        if decimal_mark is None or decimal_mark not in text:
-            low, high = sorted(values, key=abs)
-            decimal = f"{low:g}" + "0" * bool(re.search(r"\.[0-9]{3}$", f"{low:g}"))
-            raise InputError(f"{where}: '{text}' can mean {low:g} or {high:g}; write {decimal} or {high:g}")
-        values = {readings[decimal_mark]}
-    if not values or not math.isfinite(value := values.pop()):
-        raise InputError(f"{where}: " + (f"'{text}' is not a finite number" if text.strip() else "the value is empty"))
-    return value
 
 
 @dataclass(eq=False)
@@ -64,8 +31,8 @@ class _Sheet:
     @cached_property
     def decimal_mark(self) -> str | None:
         """The one mark that the unambiguous numbers use."""
-        readings = (_readings(cell) for row in self.cells for cell in row.values())
-        marks = {mark for reading in readings if len(reading) == 1 for mark in reading}
+        each = (readings(cell) for row in self.cells for cell in row.values())
+        marks = {mark for by_mark in each if len(by_mark) == 1 for mark in by_mark}
         if not marks and self.separator == ",":  # Any other may come from a place that writes decimal commas.
             return "."
         return marks.pop() if len(marks) == 1 else None
@@ -74,7 +41,7 @@ class _Sheet:
     def groups_thousands(self) -> bool:
         """Whether a number such as 1,234.5 or 1.234.567 shows that the other mark stands between thousands."""
         cells = (cell for row in self.cells for cell in row.values())
-        return any(cell.count(".") + cell.count(",") > 1 and _readings(cell) for cell in cells)
+        return any(cell.count(".") + cell.count(",") > 1 and readings(cell) for cell in cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +64,8 @@ class Row:
     def number(self, column: str) -> float:
         text = self[column]
         mark = self._sheet.decimal_mark if re.search(r"[.,][0-9]{3}$", text) else None
-        if mark and mark not in text and self._sheet.groups_thousands and mark in (readings := _readings(text)):
-            return readings[mark]
+        if mark and mark not in text and self._sheet.groups_thousands and mark in (by_mark := readings(text)):
+            return by_mark[mark]
         return parse_number(text, f"{self.where}, column '{column}'", mark)
 
 

@@ -3,18 +3,17 @@
 import math
 import mmap
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from ..capture import Capture
-from ..errors import InputError
+from ...capture import Capture
+from ...errors import InputError
+from ..text import read_start, read_text, reading
 from .posed_photos import PosedPhoto, assemble, pinhole
-from .similarity import rotation_matrix
-from .text import read_start, read_text, reading
 
 MODELS = {
     "SIMPLE_PINHOLE": (0, "f cx cy"),
@@ -168,12 +167,25 @@ def find_points(folder: Path) -> Path | None:
     return next(filter(Path.is_file, candidates), None)
 
 
+def _rotation_matrix(quaternion: Sequence[float]) -> np.ndarray:
+    """From w, x, y, z of any length but zero. SciPy would cost more to import than a model does to read."""
+    length = math.hypot(*quaternion)
+    w, x, y, z = (value / length for value in quaternion)
+    return np.array(
+        [
+            [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
+            [2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)],
+            [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)],
+        ]
+    )
+
+
 def _posed_photo(where: str, photo: Path, sensor: _Sensor, pose: tuple[float, ...]) -> PosedPhoto:
     given = dict(zip(MODELS[sensor.model][1].split(), sensor.parameters, strict=True))
     if not all(map(math.isfinite, (*pose, *sensor.parameters))) or abs(math.hypot(*pose[:4]) - 1) > 0.05:
         raise InputError(f"{where}: its pose or camera is not finite, or its quaternion is not of unit length")
     world_to_camera = np.eye(4)
-    world_to_camera[:3, :3], world_to_camera[:3, 3] = rotation_matrix(pose[:4]), pose[4:]
+    world_to_camera[:3, :3], world_to_camera[:3, 3] = _rotation_matrix(pose[:4]), pose[4:]
     fx, fy = (given["f"],) * 2 if "f" in given else (given["fx"], given["fy"])
     camera = pinhole(where, world_to_camera, fx, fy, given["cx"], given["cy"], sensor.size)
     fisheye = "FISHEYE" in sensor.model

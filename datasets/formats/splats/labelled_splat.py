@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..gaussians import Gaussians
-from ..splat_file import SplatFile
-from .ply import read_ply, scalar_fields
+from ...gaussians import Gaussians, sh_of_colours
+from ...splat_file import SplatFile
+from ..ply import read_ply, scalar_fields, write_vertices
 from .splat_formats import read_stored, splat_format
-from .splat_ply import inria_columns, read_splat_ply, write_vertices
-from .stored_splat import sh_of_colours
+from .splat_ply import inria_columns, read_splat_ply
 
 
 def _ply_column(name: str, values: np.ndarray, count: int) -> np.ndarray:

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .camera import Camera
-from .capture import Capture, Frame
-from .errors import InputError
-from .raycast import RayCaster, sample_surface
+from ..camera import Camera
+from ..capture import Capture, Frame
+from ..errors import InputError
+from .mesh import sample_surface
+from .raycast import RayCaster
 
 _VIEWS, _RAYS_ACROSS = 12, 32
 _MIN_AGREEMENT, _MIN_HITS = 0.75, 0.25

@@ -7,11 +7,12 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from .camera import Camera
-from .errors import InputError
-from .gaussians import Gaussians
-from .raycast import unit_vectors
-from .registration import AXIS_MAPS, Registration, apply, sample, scale_of, spread_of
+from ..camera import Camera
+from ..errors import InputError
+from ..gaussians import Gaussians
+from .mesh import unit_vectors
+from .registration import AXIS_MAPS, Registration, sample, scale_of, spread_of
+from .similarity import transform_points
 
 # Lengths are metres in a room, and shrink with the cameras' distance in a smaller scene.
 _ROOM_DISTANCE = 2.5
@@ -108,12 +109,12 @@ def _cover(fit: Registration, matrix: np.ndarray) -> tuple[float, float]:
     The first alone would be met by floaters, which lie around anything; the second by a floor beneath the probes.
     """
     back, scale = np.linalg.inv(matrix), scale_of(matrix)
-    on, nearest = map(np.asarray, fit.cloud_tree.query(apply(back, fit.probes), 4))
+    on, nearest = map(np.asarray, fit.cloud_tree.query(transform_points(back, fit.probes), 4))
     gap, fourth = scale * on[:, 0], scale * on[:, 3]
     spacing = scale * np.asarray(fit.cloud_tree.query(fit.cloud[nearest[:, 0]], 5)[0])[:, 4]
     step = np.clip(2.5 * np.median(spacing), 0.25 * fit.unit, fit.unit)  # Longer in a coarse splat.
     stepped = fit.probes + step * unit_vectors(np.random.default_rng(0).normal(size=fit.probes.shape))
-    fourth_beside = scale * np.asarray(fit.cloud_tree.query(apply(back, stepped), 4)[0])[:, 3]
+    fourth_beside = scale * np.asarray(fit.cloud_tree.query(transform_points(back, stepped), 4)[0])[:, 3]
     among = (gap < 0.04 * fit.unit) | ((gap < step) & (fourth < 1.5 * spacing))
     return float(among.mean()), float((fourth < fourth_beside).mean())
 
@@ -143,6 +144,6 @@ def _describe(fit: Registration, correction: np.ndarray) -> str:
     elif (angle := np.degrees(Rotation.from_matrix(turn).magnitude())) > 1.5:
         causes.append(f"it is turned by {angle:.0f} degrees")
     if not causes:
-        shift = (apply(np.linalg.inv(correction), fit.probes) - fit.probes).mean(axis=0)
+        shift = fit.displacements(correction).mean(axis=0)
         causes.append("it is shifted by ({:.3f}, {:.3f}, {:.3f}) m".format(*shift))
     return f"{fit.offset(correction):.3g} m off. Likely cause: {'; '.join(causes)}"

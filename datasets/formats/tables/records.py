@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from .table import Row, column_positions, parse_number, plain, read_table
-from .text import read_json
+from ...errors import InputError
+from ..text import read_json
+from .numbers import parse_number
+from .table import Row, column_positions, plain, read_table
 
 Spellings = Mapping[str, Sequence[str]]
 

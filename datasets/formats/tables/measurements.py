@@ -8,13 +8,12 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from ..capture import Capture, Frame
-from ..errors import InputError, unknown_name
-from ..objects import Query
-from ..raycast import pixels_of
+from ...capture import Capture, Frame
+from ...errors import InputError, unknown_name
+from ...objects import Query
+from ..stems import long_stem, without_suffix
 from . import point_values
 from .records import Record, read_records
-from .stems import long_stem, without_suffix
 
 PLACE = {
     "image": ("frame", "photo", "view"),
@@ -93,7 +92,7 @@ def locate(measurements: Sequence[Measurement], capture: Capture) -> tuple[Query
 
 def _check_in_view(measurement: Measurement, capture: Capture) -> None:
     point = np.array([measurement.query.xyz])
-    if not any(len(pixels_of(camera, point)[0]) for camera in capture.cameras):
+    if not any(len(camera.pixels_of(point)[0]) for camera in capture.cameras):
         raise InputError(
             f"{measurement.where}: no photo shows the position {measurement.query.xyz}; "
             "it must be in the frame and unit of the cameras"

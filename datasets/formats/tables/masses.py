@@ -5,9 +5,9 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ...errors import InputError
+from ..text import read_json
 from .table import Columns, Row, read_table
-from .text import read_json
 
 _SCENE_COLUMN = {"scene": ("name", "id", "object", "scene_id", "scene_name", "object_id")}
 _KILOGRAMS_PER = {"kg": 1.0, "g": 1e-3, "lb": 0.45359237}

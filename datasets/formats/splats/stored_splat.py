@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..gaussians import SH_CONSTANT, Gaussians
+from ...gaussians import Gaussians
 
 MAX_GAUSSIANS = 200_000_000
 """For compressed files, whose size says little about their count."""
@@ -10,11 +10,6 @@ FLAT_SCALE = 1e-6
 """The thickness given to the discs of 2DGS."""
 _LARGEST = 1e15
 """Past this a value's square leaves float32, so it is as harmful as infinity."""
-
-
-def sh_of_colours(colours: np.ndarray) -> np.ndarray:
-    """(N, 1, 3) coefficients of RGB in [0, 1]."""
-    return (colours[:, None] - 0.5) / SH_CONSTANT
 
 
 def restore_largest(others: np.ndarray, largest: np.ndarray) -> np.ndarray:

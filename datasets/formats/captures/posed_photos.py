@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..camera import Camera
-from ..capture import Capture, DepthFile, Frame, Lens
-from ..errors import InputError
-from .pictures import check_aspect, picture_size
-from .stems import PICTURE_SUFFIXES, long_stem, natural_key, without_suffix
+from ...camera import Camera
+from ...capture import Capture, DepthFile, Frame, Lens
+from ...errors import InputError
+from ..pictures import check_aspect, picture_size
+from ..stems import PICTURE_SUFFIXES, long_stem, natural_key, without_suffix
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,12 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from ..capture import Capture
-from ..errors import InputError
+from ...capture import Capture
+from ...errors import InputError
+from ..pictures import is_black_and_white
+from ..stems import StemIndex, natural_key
+from ..text import read_json
 from .colmap import find_points, model_suffix, read_colmap
-from .pictures import is_black_and_white
-from .stems import StemIndex, natural_key
-from .text import read_json
 from .transforms import read_transforms
 
 _MODEL_PLACES = ("sparse/0", "sparse", "colmap/sparse/0", "colmap/sparse", "colmap/0", "colmap", "colmap_text", ".")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from .camera import Camera
+from ..camera import Camera
 
 if TYPE_CHECKING:
-    from .capture import Lens
+    from ..capture import Lens
 
 
 @dataclass(frozen=True)

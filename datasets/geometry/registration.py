@@ -7,12 +7,10 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
+from .similarity import transform_points
+
 AXIS_MAPS = [np.eye(3)[list(order)] * signs for order in permutations(range(3)) for signs in product((1, -1), repeat=3)]
 """The 48 ways to swap and flip axes; the first is the identity."""
-
-
-def apply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def scale_of(matrix: np.ndarray) -> float:
@@ -59,18 +57,23 @@ class Registration:
     def score(self, matrix: np.ndarray, width: float = 0.04, count: int = 3000) -> float:
         """The soft share of the cloud that lies on the surface, times that of the probes that lie on the cloud."""
         width, scale = width * self.unit, scale_of(matrix)
-        to_surface = self._surface_tree.query(apply(matrix, self.cloud[:count]), distance_upper_bound=3 * width)[0]
-        probes = apply(np.linalg.inv(matrix), self.probes[:count])
+        cloud = transform_points(matrix, self.cloud[:count])
+        probes = transform_points(np.linalg.inv(matrix), self.probes[:count])
+        to_surface = self._surface_tree.query(cloud, distance_upper_bound=3 * width)[0]
         to_cloud = scale * self.cloud_tree.query(probes, distance_upper_bound=3 * width / scale)[0]
         return float(np.prod([np.exp(-0.5 * (distance / width) ** 2).mean() for distance in (to_surface, to_cloud)]))
 
     def share_on_surface(self, matrix: np.ndarray, reach: float) -> float:
-        points = apply(matrix, self.cloud[:3000])
+        points = transform_points(matrix, self.cloud[:3000])
         return float(np.isfinite(self._surface_tree.query(points, distance_upper_bound=reach * self.unit)[0]).mean())
 
     def offset(self, matrix: np.ndarray) -> float:
-        """How far the cloud's copies of the probes lie from them, if `matrix` is right: the root mean square."""
-        return float(np.sqrt(((apply(np.linalg.inv(matrix), self.probes) - self.probes) ** 2).sum(axis=1).mean()))
+        """The root mean square of the `displacements`."""
+        return float(np.sqrt((self.displacements(matrix) ** 2).sum(axis=1).mean()))
+
+    def displacements(self, matrix: np.ndarray) -> np.ndarray:
+        """From each probe to the cloud's copy of it, if `matrix` is right."""
+        return transform_points(np.linalg.inv(matrix), self.probes) - self.probes
 
     def best(self) -> np.ndarray:
         """The best fit found. A distant one must beat the fit next to the identity clearly, as rooms are symmetric."""
@@ -105,7 +108,7 @@ class Registration:
     def _refined(self, matrix: np.ndarray) -> np.ndarray:
         """Point-to-plane ICP with scale, from coarse to fine."""
         for reach in np.geomspace(0.8, 0.1, 16) * self.unit:
-            points = apply(matrix, self.cloud[:2000])
+            points = transform_points(matrix, self.cloud[:2000])
             distance, index = self._surface_tree.query(points, distance_upper_bound=reach)
             matched = np.isfinite(distance)
             if matched.sum() < 20:

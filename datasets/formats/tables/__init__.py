@@ -1,0 +1,1 @@
+"""CSV and JSON records, and the masses and measurements in them."""
