@@ -58,8 +58,8 @@ class PaperKey(AnswerKey):
             # The paper drops a class whose reference IoU is 0. One fixed reference decides that for all methods.
             geometry = Geometry(scene, scene.splat, cache)
             reach = resolve_transfer_radius(radius, geometry)
-            for position, gaussians in enumerate(geometry.reference(oracle.labels, reach)):
-                scored[position] &= (labels[geometry.copy_nearest(gaussians, reach).indices] == position).any()
+            for position, found in enumerate(geometry.copy_nearest(geometry.reference(oracle.labels, reach), reach)):
+                scored[position] &= (labels[found.indices] == position).any()
         return cls(scene, oracle, scored, labels, sizes)
 
     def count(self, prediction: SemanticPrediction) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A splat beside its mesh: stage 6, and the reference that goes from the mesh to the splat."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,14 +12,17 @@ from scipy.sparse import csr_array
 from ...datasets.gaussians import Gaussians
 from ...datasets.semantic import SemanticScene
 from ...datasets.splat_file import SplatFile
+from ...datasets.threads import thread_map
 from ..contract import Arrays, Cache, shared_step
 from .contract import Members, members_of
-from .neighbours import RadiusVotes, nearest, spacing
+from .neighbours import nearest, spacing
+from .radius_votes import RadiusVotes, Shares
 
 T = TypeVar("T")
 
 _LEAST_OPACITY_WEIGHT = 0.1
 _REFERENCE_SHARE = 0.3
+_WORTH_THREADS = 50_000
 
 
 @dataclass(eq=False)
@@ -48,23 +51,30 @@ class Geometry:
     def spacing(self) -> float:
         return spacing(self.gaussians.means)
 
-    def copy_nearest(self, selected: Members, radius: float) -> Members:
-        """The vertices whose closest Gaussian within the radius is selected."""
-        owned = self._remember("nearest", radius, lambda: self._owned_vertices(radius))[selected.indices]
-        return Members(owned.indices, np.repeat(selected.scores, np.diff(owned.indptr)))
+    def copy_nearest(self, selected: Sequence[Members], radius: float) -> list[Members]:
+        """For each class, the vertices whose closest Gaussian within the radius is one of its own."""
+        owned = self._remember("nearest", radius, lambda: self._owned_vertices(radius))
 
-    def vote(self, selected: Members, radius: float, share: float, by_opacity: bool, compete: bool) -> Members:
-        """The vertices at which the selected Gaussians hold at least `share` of the vote."""
-        if not len(selected.indices):
-            return selected
+        def carry(position: int) -> Members:
+            rows = owned[selected[position].indices]
+            return Members(rows.indices, np.repeat(selected[position].scores, np.diff(rows.indptr)))
+
+        return _each_class(carry, selected)
+
+    def vote(
+        self, selected: Sequence[Members], radius: float, share: float, by_opacity: bool, compete: bool
+    ) -> list[Members]:
+        """For each class, the vertices at which its Gaussians hold at least `share` of the vote."""
         votes = self._remember("votes", radius, lambda: RadiusVotes(self.gaussians.means, self.vertices, radius))
-        least = _LEAST_OPACITY_WEIGHT if by_opacity else 1
-        weights = self._remember("weights", least, lambda: np.maximum(self.gaussians.opacities, least))
-        total = self._remember("total", (radius, least), lambda: votes.sum(weights))
-        reached, own = votes.sum_of_some(selected.indices, weights[selected.indices])
-        shares = own / total[reached]
-        won = shares >= share if compete else slice(None)
-        return Members(reached[won], shares[won])
+        least, opacities = _LEAST_OPACITY_WEIGHT if by_opacity else 1, self.gaussians.opacities
+        tally = self._remember(f"shares {least}", radius, lambda: Shares(votes, np.maximum(opacities, least)))
+
+        def carry(position: int) -> Members:
+            reached, shares = tally.of(selected[position].indices, position)
+            won = np.flatnonzero(shares >= share) if compete else slice(None)
+            return Members(reached[won], shares[won])
+
+        return _each_class(carry, selected)
 
     def reference(self, vertex_labels: np.ndarray, radius: float) -> list[Members]:
         """The Gaussians of each class, by a vote of the true vertex labels."""
@@ -82,6 +92,14 @@ class Geometry:
         if slot not in self._remembered or self._remembered[slot][0] != key:
             self._remembered[slot] = key, compute()
         return self._remembered[slot][1]
+
+
+def _each_class(carry: Callable[[int], Members], selected: Sequence[Members]) -> list[Members]:
+    def unless_empty(position: int) -> Members:
+        return carry(position) if len(selected[position].indices) else selected[position]
+
+    few = sum(len(one.indices) for one in selected) < _WORTH_THREADS
+    return list(thread_map(unless_empty, range(len(selected)), threads=1 if few else None))
 
 
 @shared_step()

@@ -3,8 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from ..splat.compiled import kernel
 from .cells import Cells
@@ -30,28 +28,42 @@ class Links:
         """Those that score `high`, and those that score `low` and are connected to one of them."""
         keep = self._scores >= low
         if low < high and keep.any():
-            cells, (pairs, levels) = self._cells, self._joins
-            first, second = pairs[levels >= low].T
-            graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(len(cells), len(cells)))
-            count, component = connected_components(graph, directed=False)
-            anchored = np.zeros(count, bool)
-            anchored[component[self._scores[cells.starts[:-1]] >= high]] = True
-            keep &= np.repeat(anchored[component], np.diff(cells.starts))
-        return Members(self._indices[keep], self._scores[keep])
+            starts, (pairs, levels) = self._cells.starts, self._joins
+            roots = np.arange(len(self._cells))
+            _unite(pairs[: np.count_nonzero(levels >= low)], roots, np.zeros(len(pairs), bool))
+            anchored = np.zeros(len(roots), bool)
+            anchored[roots[self._scores[starts[:-1]] >= high]] = True
+            keep &= np.repeat(anchored[roots], np.diff(starts))
+        kept = np.flatnonzero(keep)
+        return Members(self._indices[kept], self._scores[kept])
 
     @cached_property
     def _joins(self) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of cells and the thresholds at which they part, the highest first."""
         cells = self._cells
         pairs = np.ascontiguousarray(cells.tree.query_pairs(2, p=np.inf, output_type="ndarray"))
         lows, highs = (bound.reduceat(cells.axes, cells.starts[:-1], axis=1) for bound in (np.minimum, np.maximum))
         levels = np.full(len(pairs), -np.inf)
         _join_levels(cells.axes, self._scores, cells.starts, lows, highs, pairs, self._radius**2, levels)
         joined = np.flatnonzero(levels >= self.floor)
-        best_first = joined[np.argsort(-levels[joined], kind="stable")]
+        best_first = joined[np.argsort(-levels[joined])]
         # A forest of the best joins has the same components at every threshold, and far fewer edges.
-        ranks = coo_array((np.arange(len(joined)) + 1.0, tuple(pairs[best_first].T)), shape=(len(cells), len(cells)))
-        forest = best_first[minimum_spanning_tree(ranks).data.astype(int) - 1]
-        return pairs[forest], levels[forest]
+        _unite(pairs[best_first], np.arange(len(cells)), needed := np.zeros(len(best_first), bool))
+        return pairs[best_first[needed]], levels[best_first[needed]]
+
+
+@kernel
+def _unite(pairs: np.ndarray, roots: np.ndarray, needed: np.ndarray) -> None:
+    """Union-find, for which SciPy would rebuild a sparse graph each time. Marks the pairs that joined two sets."""
+    for pair in range(len(pairs)):
+        one, other = pairs[pair, 0], pairs[pair, 1]
+        while roots[one] != one or roots[other] != other:
+            roots[one], roots[other] = roots[roots[one]], roots[roots[other]]
+            one, other = roots[one], roots[other]
+        needed[pair] = one != other
+        roots[max(one, other)] = min(one, other)
+    for cell in range(len(roots)):  # Each points to an earlier one, which is done.
+        roots[cell] = roots[roots[cell]]
 
 
 @kernel

@@ -74,8 +74,8 @@ class LabelsGaussians(Method[SemanticScene, PreparedT, SemanticPrediction]):
         """Carry each class's Gaussians over to the mesh."""
         radius = resolve_transfer_radius(self.transfer_radius, geometry)
         if self.transfer == "nearest":
-            members = [geometry.copy_nearest(one, radius) for one in selected]
+            members = geometry.copy_nearest(selected, radius)
         else:
             rule = self.transfer_share, self.opacity_weight, self.unselected_compete
-            members = [geometry.vote(one, radius, *rule) for one in selected]
+            members = geometry.vote(selected, radius, *rule)
         return SemanticPrediction.from_members(len(geometry.vertices), members, masks)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
-from splatbench.methods.lifting import neighbours
+from splatbench.methods.lifting import neighbours, radius_votes
 from splatbench.methods.lifting.contract import Members, SemanticPrediction
 from splatbench.methods.lifting.hysteresis import Links
 
@@ -45,15 +45,33 @@ def test_radius_votes_sum_inverse_squares(seed, radius):
     targets[5] = sources[0]
     squared = cdist(targets, sources, "sqeuclidean")
     expected = np.where(squared <= radius**2, weights / (squared + 1e-10), 0).sum(1)
-    np.testing.assert_allclose(neighbours.RadiusVotes(sources, targets, radius).sum(weights), expected, rtol=1e-9)
+    np.testing.assert_allclose(radius_votes.RadiusVotes(sources, targets, radius).sum(weights), expected, rtol=1e-9)
 
 
 def test_radius_votes_are_the_same_when_split_over_threads(monkeypatch):
     rng = np.random.default_rng(0)
-    votes, weights = neighbours.RadiusVotes(clumps(rng, 2000), clumps(rng, 2000), 0.1), rng.random(2000)
+    votes, weights = radius_votes.RadiusVotes(clumps(rng, 2000), clumps(rng, 2000), 0.1), rng.random(2000)
     whole = votes.sum(weights)
-    monkeypatch.setattr(neighbours, "_PAIRS_A_JOB", 7)
+    monkeypatch.setattr(radius_votes, "_VOTERS_A_JOB", 7)
     assert (votes.sum(weights) == whole).all()
+
+
+@given(seeds, radii, st.sampled_from([1, 1e4]))
+def test_a_sets_shares_do_not_depend_on_the_sets_before_it(seed, radius, unit):
+    rng = np.random.default_rng(seed)
+    sources, targets, weights = unit * clumps(rng, 200), unit * clumps(rng, 150), rng.uniform(0.1, 1, 200)
+    targets[5:40] = sources[5:40]  # These votes outweigh all others by 1e8 and more.
+    squared = cdist(targets, sources, "sqeuclidean")
+    each = np.where(squared <= (unit * radius) ** 2, weights / (squared + 1e-10), 0)
+    shares = radius_votes.Shares(radius_votes.RadiusVotes(sources, targets, unit * radius), weights)
+    scores = rng.random(200)
+    for step, least in enumerate((0.5, 0.4, 0.6, 0.95, 1, 0.2, 0)):
+        chosen = rng.permutation(np.flatnonzero(scores >= least))
+        reached, found = shares.of(chosen, "sweep")
+        np.testing.assert_array_equal((reached, found), shares.of(chosen, step))
+        assert sorted(reached) == np.flatnonzero(each[:, chosen].any(1)).tolist()
+        np.testing.assert_allclose(found, each[reached][:, chosen].sum(1) / each[reached].sum(1), rtol=0, atol=1e-12)
+    assert (found == 1).all()
 
 
 @given(seeds, radii)
