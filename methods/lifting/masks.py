@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from ...datasets.capture import Frame
-from ...datasets.errors import InputError, unknown_name
+from ...datasets.errors import InputError, refuse_missing, unknown_name
 from ...datasets.formats.stems import StemIndex
 from ...datasets.options import InputPath, Options, for_scene
 from ...datasets.semantic import SemanticScene
@@ -120,7 +120,5 @@ def _detection(folder: Path, detector: Detector, _weights: Any, frame: Frame) ->
 
 def _pair(folder: Path, frames: tuple[Frame, ...]) -> list[Path]:
     index = StemIndex(folder)
-    if absent := [frame.name for frame in frames if index.find(frame.name) is None]:
-        named = ", ".join(absent[:5]) + (", ..." if absent[5:] else "")
-        raise InputError(f"{folder} has no image for {len(absent)} of the {len(frames)} frames: {named}")
+    refuse_missing(folder, "image here", [frame.name for frame in frames if index.find(frame.name) is None])
     return [index.require(frame.name) for frame in frames]
