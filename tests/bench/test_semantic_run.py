@@ -206,7 +206,7 @@ def test_label_images_with_other_values_are_not_scored_as_0(run, rooms, tmp_path
     next((tmp_path / rooms.ids[0]).iterdir()).unlink()
     missing = run({"a": method})
     assert missing.status == 2
-    assert "no image for 1 of the 6 frames" in missing.err
+    assert "1 posed frame(s) have no image here" in missing.err
 
 
 @pytest.mark.parametrize("rule", ["paper", "official"])
