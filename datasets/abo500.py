@@ -10,7 +10,7 @@ from .formats.captures.abo_scene import read_abo_scene
 from .formats.tables.masses import Masses, read_masses
 from .formats.text import read_json
 from .objects import MassTruth, ObjectDataset, ObjectScene
-from .options import InputPath, SceneId
+from .options import InputPath, SceneId, first_fault
 
 SPLITS_FILE, MASSES_FILE = "splits.json", "filtered_product_weights.json"
 
@@ -31,9 +31,7 @@ class Abo500(ObjectDataset[MassTruth]):
         try:
             splits = TypeAdapter(dict[str, list[SceneId]]).validate_python(read_json(path))
         except ValidationError as error:
-            raise InputError(
-                f"{path}: must give a list of scene names for each split: {error.errors()[0]['msg']}"
-            ) from None
+            raise InputError(f"{path}: must list the scenes of each split: {first_fault(error)}") from None
         names = [name for split, names in splits.items() if self.split in (split, "all") for name in names]
         if not names:
             raise InputError(f"{path} lists no scenes for the split '{self.split}'")

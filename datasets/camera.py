@@ -1,8 +1,10 @@
 """The pinhole camera: OpenCV axes (x right, y down, z forward), pixel centres at +0.5."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _BLOCK = 16_384
 """Points at a time: few enough to stay in the processor's cache, and for BLAS to start no threads of its own."""
@@ -33,6 +35,10 @@ class Camera:
         """The camera's position in the world."""
         return -self.world_to_camera[:3, :3].T @ self.world_to_camera[:3, 3]
 
+    @property
+    def long_side(self) -> int:
+        return max(self.width, self.height)
+
     def resized(self, width: int, height: int) -> "Camera":
         """The same view at another resolution. Each axis scales alone, as halved odd sizes round."""
         stretch = np.diag([width / self.width, height / self.height, 1.0])
@@ -59,8 +65,32 @@ class Camera:
         index, rows, columns, depth = map(np.concatenate, zip(*blocks, strict=True))
         return index, rows, columns, depth
 
+    def lift(self, rows: ArrayLike, columns: ArrayLike, depths: ArrayLike) -> np.ndarray:
+        """The world points (N, 3) at these z-depths behind the centres of these pixels."""
+        pixels = np.c_[np.add(columns, 0.5), np.add(rows, 0.5), np.ones(np.size(rows))]
+        rays = pixels @ np.linalg.inv(self.intrinsics).T @ self.world_to_camera[:3, :3]
+        return self.centre + rays * np.reshape(depths, (-1, 1))
+
     def rays(self) -> np.ndarray:
         """World directions (H, W, 3) through the pixel centres, scaled so that z-depth x ray is the offset."""
         across, down, origin = (self.world_to_camera[:3, :3].T @ np.linalg.inv(self.intrinsics)).T
         u, v = np.arange(self.width) + 0.5, np.arange(self.height) + 0.5
         return u[None, :, None] * across + (v[:, None, None] * down + origin)
+
+    def ray_lengths(self) -> np.ndarray:
+        """(H, W), read-only: each pixel's distance from the camera for a z-depth of 1."""
+        return _ray_lengths(*focal_and_centre(self.intrinsics), self.width, self.height)
+
+
+def focal_and_centre(intrinsics: np.ndarray) -> tuple[float, float, float, float]:
+    """fx, fy, cx, cy."""
+    (fx, _, cx), (_, fy, cy) = intrinsics[:2].tolist()
+    return fx, fy, cx, cy
+
+
+@lru_cache(maxsize=2)
+def _ray_lengths(fx: float, fy: float, cx: float, cy: float, width: int, height: int) -> np.ndarray:
+    x, y = (np.arange(width) + 0.5 - cx) / fx, (np.arange(height) + 0.5 - cy) / fy
+    lengths = np.sqrt(1 + x**2 + y[:, None] ** 2)
+    lengths.flags.writeable = False
+    return lengths

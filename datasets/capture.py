@@ -79,9 +79,7 @@ class Frame:
         depth[~(np.isfinite(depth) & (depth > 0))] = 0
         depth *= file.metres_per_unit
         if file.along_ray:
-            (fx, _, cx), (_, fy, cy) = self.camera.intrinsics[:2]
-            x, y = (np.arange(self.camera.width) + 0.5 - cx) / fx, (np.arange(self.camera.height) + 0.5 - cy) / fy
-            depth /= np.sqrt(1 + x**2 + y[:, None] ** 2)
+            depth /= self.camera.ray_lengths()
         return depth
 
     def read_labels(self, path: Path) -> np.ndarray:
@@ -93,12 +91,12 @@ class Frame:
             raise InputError(f"{path}: holds fractions, and labels are whole numbers; use a grey or palette PNG")
         return self._resample(path, values)
 
-    def resized(self, width: int, height: int) -> "Frame":
-        """The same frame, returning its pictures at another resolution of the same aspect ratio."""
-        return replace(self, camera=self.camera.resized(width, height))
-
     def downscaled(self, factor: float) -> "Frame":
         return replace(self, camera=self.camera.downscaled(factor))
+
+    def shrunk_to(self, long_side: float) -> "Frame":
+        """The same frame, returning pictures with at most this many pixels a side."""
+        return self.downscaled(max(1, self.camera.long_side / long_side))
 
     @property
     def _proportions(self) -> tuple[int, int]:

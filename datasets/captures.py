@@ -70,7 +70,7 @@ class Captures(SemanticDataset):
         folder = self.root / scene_id
         capture = read_capture(folder)
         refuse_missing(folder, "photo", capture.missing)
-        longest = max(max(camera.width, camera.height) for camera in capture.cameras)
+        longest = max(camera.long_side for camera in capture.cameras)
         return SemanticScene(
             id=scene_id,
             capture=capture.downscaled(max(1, longest / self.max_side)),

@@ -1,6 +1,5 @@
 """Which classes are scored, and what a dataset and a detector call them."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import count
@@ -10,9 +9,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Discriminator, Field, Tag, TypeAdapter, ValidationError, model_validator
 
-from .errors import InputError, unknown_name
+from .errors import InputError, repeated, unknown_name
 from .formats.text import read_yaml
-from .options import InputPath, Options
+from .options import InputPath, Options, first_fault
 from .semantic import OTHER, SemanticClass
 
 _SHIPPED = Path(__file__).with_name("classes")
@@ -69,17 +68,17 @@ def load_classes(source: str | Path | Sequence[ClassEntry | str]) -> tuple[Seman
     try:
         entries = TypeAdapter(_Entries).validate_python(given)
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = "".join(f", class {key + 1}" if isinstance(key, int) else f", {key}" for key in fault["loc"])
-        raise InputError(f"{where}{place}: {fault['msg'].removeprefix('Value error, ')}") from error
+        keys = error.errors()[0]["loc"]
+        place = "".join(f", class {key + 1}" if isinstance(key, int) else f", {key}" for key in keys)
+        raise InputError(f"{where}{place}: {first_fault(error)}") from error
     classes = _complete(entries)
     for what, values in {
         "name": [_plain(kind.name) for kind in classes],
         "label": [kind.label for kind in classes],
         "dataset name": [name for kind in classes for name in kind.dataset_names],
     }.items():
-        if repeated := [value for value, times in Counter(values).items() if times > 1]:
-            raise InputError(f"{where}: two classes have the {what} '{repeated[0]}'")
+        if twice := repeated(values):
+            raise InputError(f"{where}: two classes have the {what} '{twice[0]}'")
     return classes
 
 

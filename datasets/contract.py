@@ -1,13 +1,12 @@
 """What a dataset gives the harness."""
 
 from abc import abstractmethod
-from collections import Counter
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
 from pydantic import Field
 
-from .errors import InputError, unknown_name
+from .errors import InputError, repeated, unknown_name
 from .options import Options, SceneId
 
 
@@ -56,6 +55,6 @@ class Dataset(Options, Generic[SceneT, TruthT]):
         if absent := sorted(set(chosen) - set(available)):
             others = f" ({len(absent) - 1} more are unknown too)" if absent[1:] else ""
             raise InputError(unknown_name("scene", absent[0], available) + others)
-        if repeated := [scene for scene, count in Counter(chosen).items() if count > 1]:
-            raise InputError(f"listed more than once: {', '.join(repeated)}")
+        if twice := repeated(chosen):
+            raise InputError(f"listed more than once: {', '.join(twice)}")
         return chosen

@@ -94,10 +94,7 @@ class Query:
         """The pixel's position by a z-depth map at the size of its frame. None where the depth is unknown."""
         assert self.pixel is not None
         column, row = self.pixel
-        if not depth[row, column] > 0:
-            return None
-        ray = np.linalg.solve(frame.camera.intrinsics, (column + 0.5, row + 0.5, 1))
-        return frame.camera.centre + float(depth[row, column]) * ray @ frame.camera.world_to_camera[:3, :3]
+        return frame.camera.lift(row, column, depth[row, column])[0] if depth[row, column] > 0 else None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

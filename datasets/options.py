@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
 from .errors import unknown_name
 
@@ -60,3 +60,8 @@ def _plain_name(name: str) -> str:
 
 
 SceneId = Annotated[str, AfterValidator(_plain_name)]
+
+
+def first_fault(error: ValidationError) -> str:
+    """Pydantic's complaint, without its own preamble."""
+    return error.errors()[0]["msg"].removeprefix("Value error, ")

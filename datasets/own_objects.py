@@ -14,7 +14,7 @@ from .formats.stems import natural_key, scene_folders
 from .formats.tables.masses import Masses, read_masses
 from .formats.tables.measurements import Measurement, locate, read_measurements
 from .objects import MassTruth, ObjectDataset, ObjectScene, PointTruth
-from .options import InputPath, SceneId
+from .options import InputPath, SceneId, first_fault
 from .splat_file import SplatPattern
 
 
@@ -94,4 +94,4 @@ def _scene_ids(names: list[str], source: InputPath) -> list[str]:
     try:
         return sorted(TypeAdapter(list[SceneId]).validate_python(names), key=natural_key)
     except ValidationError as error:
-        raise InputError(f"{source}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+        raise InputError(f"{source}: {first_fault(error)}") from None

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from .camera import Camera
-from .capture import Capture, Frame, Lens
+from .camera import Camera, focal_and_centre
+from .capture import Capture, Frame
 from .class_map import ClassMap, load_classes, refuse_unmatched
 from .errors import InputError, refuse_missing, unknown_name
 from .formats.captures.colmap import find_points, model_suffix, read_colmap
@@ -135,18 +135,14 @@ class ScanNetPP(SemanticDataset):
         return Capture(tuple(frames), points_file=find_points(dslr / "colmap"))
 
     def _sized(self, frame: Frame) -> Frame:
-        if frame.lens is not None and frame.lens.model == "fisheye":
-            frame = _through(frame, *_undistorted(frame.lens))
-        return frame.downscaled(max(1, frame.camera.width / self.max_side, frame.camera.height / self.max_side))
+        if (lens := frame.lens) and lens.model == "fisheye":
+            parameters = (*focal_and_centre(lens.intrinsics), *lens.coefficients)
+            frame = _through(frame, *_colmap_pinhole(lens.width, lens.height, parameters))
+        return frame.shrunk_to(self.max_side)
 
 
 def _through(frame: Frame, intrinsics: np.ndarray, width: int, height: int) -> Frame:
     return replace(frame, camera=Camera(frame.camera.world_to_camera, intrinsics, width, height))
-
-
-def _undistorted(lens: Lens) -> tuple[np.ndarray, int, int]:
-    (fx, _, cx), (_, fy, cy) = lens.intrinsics[:2]
-    return _colmap_pinhole(lens.width, lens.height, (fx, fy, cx, cy, *lens.coefficients))
 
 
 @cache
@@ -175,13 +171,18 @@ def _check_against_colmap(capture: Capture, transforms: Path, model: Path, photo
     if model_suffix(model) is None:
         return
     colmap = {frame.name: frame.camera for frame in read_colmap(model, photos).frames}
-    pairs = [(frame.camera, colmap[frame.name]) for frame in capture.frames if frame.name in colmap]
-    ahead = (0, 0, 1, 1)  # A point that moves with a camera's position and with its direction.
     offsets = [
-        np.linalg.norm(np.subtract(*(np.linalg.solve(c.world_to_camera, ahead) for c in pair))) for pair in pairs
+        np.linalg.norm(_point_ahead(frame.camera) - _point_ahead(colmap[frame.name]))
+        for frame in capture.frames
+        if frame.name in colmap
     ]
     if offsets and (offset := np.median(offsets)) > _POSE_TOLERANCE:
         raise InputError(
             f"{transforms}: its views lie a median of {offset:.3g} m from those of {model}. Likely cause: "
             "it was made anew, without the dataset's axes (y, x, -z). Set `poses: colmap`"
         )
+
+
+def _point_ahead(camera: Camera) -> np.ndarray:
+    """It moves with a camera's position and with its direction."""
+    return camera.centre + camera.world_to_camera[2, :3]

@@ -2,21 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
 from math import isqrt
 from pathlib import Path
 
 import numpy as np
 
 from ..capture import Capture, Frame
-from ..errors import InputError
+from ..errors import InputError, name_some
 from ..splat_file import DATAPARSER_FILE, locate_splat
 from .captures.capture_folder import MASKS_FOLDER, find_poses, read_capture
 from .splats.splat_formats import is_sog, splat_format
-
-
-def name_some(names: Sequence[str], limit: int = 20) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 
 
 def _box(points: np.ndarray) -> str:
@@ -55,8 +50,8 @@ def _check_files(capture: Capture) -> None:
             if path and not path.is_file():
                 raise InputError(f"{path}: no such file, though the frame '{frame.name}' names it")
     capture.frames[0].image()
-    for frame in [frame for frame in capture.frames if frame.valid_mask][:1]:
-        frame.valid()
+    if masked := next((frame for frame in capture.frames if frame.valid_mask), None):
+        masked.valid()
 
 
 def _describe_capture(path: Path) -> list[str]:
@@ -78,7 +73,7 @@ def _describe_capture(path: Path) -> list[str]:
     if with_depth and (depth := with_depth[0].depth()) is not None:
         lines.append(f"Depth maps: {len(with_depth):,}; the first reaches {depth.max():.3g}, in the poses' units")
     if capture.missing:
-        lines.append(f"Missing photos: {len(capture.missing):,} ({name_some(capture.missing)})")
+        lines.append(f"Missing photos: {len(capture.missing):,} ({name_some(capture.missing, 20)})")
     return lines
 
 

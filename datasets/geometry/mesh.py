@@ -23,6 +23,10 @@ class Mesh:
     def triangles(self) -> np.ndarray:
         return triangulate(self.faces)
 
+    @property
+    def area(self) -> float:
+        return np.linalg.norm(area_normals(self.vertices, self.triangles), axis=1).sum() / 2
+
     def moved(self, rotation: np.ndarray, shift: np.ndarray) -> "Mesh":
         return replace(self, vertices=self.vertices @ np.transpose(rotation) + shift)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from ..camera import Camera
+from ..camera import Camera, focal_and_centre
 
 if TYPE_CHECKING:
     from ..capture import Lens
@@ -27,11 +27,10 @@ class Undistortion:
 
     @classmethod
     def between(cls, lens: "Lens", camera: Camera) -> "Undistortion":
-        entries = [0, 1, 0, 1], [0, 1, 2, 2]
-        source = np.asarray(lens.intrinsics)[entries] / np.tile([lens.width, lens.height], 2)
-        target = camera.intrinsics[entries]
+        source = np.divide(focal_and_centre(lens.intrinsics), (lens.width, lens.height) * 2)
+        target = focal_and_centre(camera.intrinsics)
         size = camera.width, camera.height
-        return cls(lens.model == "fisheye", tuple(lens.coefficients), tuple(source), tuple(target), size)
+        return cls(lens.model == "fisheye", tuple(lens.coefficients), tuple(source), target, size)
 
     @property
     def photo_size_needed(self) -> tuple[int, int]:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from plyfile import PlyData, PlyElement
 
 from ..camera import Camera
 from ..formats.captures import abo_scene
+from ..formats.ply import write_points
 from ..geometry.mesh import Mesh, unit_vectors
 from ..threads import thread_map
 from .renderer import Picture, Renderer
@@ -109,6 +109,4 @@ def _write_cloud(folder: Path, points: np.ndarray, colours: np.ndarray, cameras:
     transform, scale = normalisation(cameras)
     (folder / abo_scene.DATAPARSER).write_text(json.dumps({"transform": transform.tolist(), "scale": scale}))
     normalised = scale * (points @ transform[:, :3].T + transform[:, 3])
-    fields = [(axis, "f4") for axis in "xyz"] + [(channel, "u1") for channel in ("red", "green", "blue")]
-    rows = np.rec.fromarrays([*normalised.T, *colours.T], dtype=fields)
-    PlyData([PlyElement.describe(rows, "vertex")]).write(folder / abo_scene.CLOUD)
+    write_points(folder / abo_scene.CLOUD, normalised, colours)

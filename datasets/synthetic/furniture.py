@@ -34,7 +34,7 @@ def _on_legs(width: float, depth: float, height: float, colour: np.ndarray) -> M
     return merge([box((0, depth / 2, height - 0.04), (width, depth, 0.04), colour), *legs])
 
 
-def placed(piece: Piece, angle: float, position: shapes.Colour) -> Piece:
+def placed(piece: Piece, angle: float, position: shapes.Triple) -> Piece:
     return [(name, mesh.moved(about_z(angle), np.asarray(position))) for name, mesh in piece]
 
 

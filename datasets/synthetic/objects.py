@@ -13,7 +13,7 @@ from pydantic import Field
 from ..formats.captures.abo_scene import read_abo_scene
 from ..formats.tables.measurements import locate, read_measurements
 from ..formats.text import read_json
-from ..geometry.mesh import Mesh, area_normals, sample_surface
+from ..geometry.mesh import Mesh, sample_surface
 from ..objects import PROPERTIES, SHORE_D_OFFSET, UNITS, ObjectDataset, ObjectScene, ObjectTruth, Part, PartTruth
 from ..workspace import atomic, home
 from .abo_layout import Shoot, write_abo_scene
@@ -102,8 +102,7 @@ def _seen_area(mesh: Mesh, shoot: Shoot, rng: np.random.Generator) -> float:
         hidden = hidden[(reach > 0) & (reach < 1 - 2e-5)]
         if not len(hidden):
             break
-    area = np.linalg.norm(area_normals(mesh.vertices, mesh.triangles), axis=1).sum() / 2
-    return float(area * max(_AREA_SAMPLES - len(hidden), 1) / _AREA_SAMPLES)
+    return float(mesh.area * max(_AREA_SAMPLES - len(hidden), 1) / _AREA_SAMPLES)
 
 
 def _measurements(scene_id: str, parts: list[Part], shoot: Shoot, rng: np.random.Generator) -> list[dict[str, Any]]:

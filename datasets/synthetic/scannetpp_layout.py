@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from ..camera import Camera
+from ..camera import Camera, focal_and_centre
 from ..capture import Lens
 from ..formats.mesh_ply import write_mesh_ply
 from ..scannetpp import ANONYMISED, FOLDERS, LABELLED_MESH, MESH, NERFSTUDIO_AXES
@@ -52,13 +52,11 @@ def write_scannetpp(folder: Path, stage: Stage, names: list[str], rng: np.random
         ("fisheye", "OPENCV_FISHEYE", lens.intrinsics, _FISHEYE),
         ("undistorted", "PINHOLE", stage.cameras[0].intrinsics, (0, 0, 0, 0)),
     ):
-        values = (*_four(intrinsics), *coefficients, lens.width, lens.height, model, frames[:-1], frames[-1:])
-        keys = ("fl_x", "fl_y", "cx", "cy", "k1", "k2", "k3", "k4", "w", "h", "camera_model", "frames", "test_frames")
-        _write_lines(folder / "dslr" / FOLDERS[kind][2], [json.dumps(dict(zip(keys, values, strict=True)))])
-
-
-def _four(intrinsics: np.ndarray) -> list[float]:
-    return intrinsics[(0, 1, 0, 1), (0, 1, 2, 2)].tolist()
+        keys = "fl_x", "fl_y", "cx", "cy", "k1", "k2", "k3", "k4"
+        numbers = focal_and_centre(intrinsics) + coefficients
+        transforms = dict(zip(keys, numbers, strict=True)) | {"w": lens.width, "h": lens.height, "camera_model": model}
+        transforms |= {"frames": frames[:-1], "test_frames": frames[-1:]}
+        _write_lines(folder / "dslr" / FOLDERS[kind][2], [json.dumps(transforms)])
 
 
 def _write_scans(folder: Path, stage: Stage, names: list[str]) -> None:
@@ -126,7 +124,7 @@ def _write_colmap(folder: Path, stage: Stage, lens: Lens, stems: list[str], rng:
         images.append(" ".join(f"{u:.2f} {v:.2f} {point + 1}" for (u, v), point in zip(pixels, observed, strict=True)))
         for place, point in enumerate(observed):
             tracks[point] += [view + 1, place]
-    camera = _spaced(1, "OPENCV_FISHEYE", lens.width, lens.height, *_four(lens.intrinsics), *_FISHEYE)
+    camera = _spaced(1, "OPENCV_FISHEYE", lens.width, lens.height, *focal_and_centre(lens.intrinsics), *_FISHEYE)
     rows = zip(points.round(5).tolist(), colours.astype(int).tolist(), tracks, strict=True)
     _write_lines(folder / "cameras.txt", [camera])
     _write_lines(folder / "images.txt", images)

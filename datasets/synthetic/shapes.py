@@ -6,26 +6,27 @@ import numpy as np
 
 from ..geometry.mesh import Mesh
 
-Colour = Sequence[float] | np.ndarray
+Triple = Sequence[float] | np.ndarray
+"""A position, a size or a colour."""
 
 
 def _steps(length: float, spacing: float) -> np.ndarray:
     return np.linspace(0, 1, max(1, round(length / spacing)) + 1)
 
 
-def _grid(points: np.ndarray, colour: Colour) -> Mesh:
+def _grid(points: np.ndarray, colour: Triple) -> Mesh:
     index = np.arange(points.size // 3).reshape(points.shape[:2])
     quads = np.stack([index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]], axis=-1).reshape(-1, 4)
     return Mesh(points.reshape(-1, 3), quads, np.tile(np.asarray(colour, float), (index.size, 1)))
 
 
-def sheet(corner: Colour, first: Colour, second: Colour, colour: Colour, spacing: float) -> Mesh:
+def sheet(corner: Triple, first: Triple, second: Triple, colour: Triple, spacing: float) -> Mesh:
     """A parallelogram that faces along first x second."""
     one, two = (np.outer(_steps(float(np.linalg.norm(edge)), spacing), edge) for edge in (first, second))
     return _grid(np.asarray(corner) + one[:, None] + two[None], colour)
 
 
-def box(base: Colour, size: Colour, colour: Colour, spacing: float) -> Mesh:
+def box(base: Triple, size: Triple, colour: Triple, spacing: float) -> Mesh:
     """`base` is the middle of its underside."""
     edges = np.diag(np.asarray(size, float))
     low = np.asarray(base) - (edges[0] + edges[1]) / 2
@@ -36,7 +37,7 @@ def box(base: Colour, size: Colour, colour: Colour, spacing: float) -> Mesh:
     return merge(sides)
 
 
-def lathe(base: Colour, outline: Sequence[tuple[float, float]], colour: Colour, spacing: float) -> Mesh:
+def lathe(base: Triple, outline: Sequence[tuple[float, float]], colour: Triple, spacing: float) -> Mesh:
     """An outline of (radius, height) points, listed from the bottom, spun round the vertical through `base`."""
     corners = np.array(outline, float)
     along = np.append(0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum())
@@ -75,7 +76,7 @@ def mottled(mesh: Mesh, rng: np.random.Generator) -> Mesh:
     return Mesh(mesh.vertices, mesh.faces, np.clip(mesh.vertex_colours() * shade[:, None], 0, 255))
 
 
-def shell(size: Colour, rng: np.random.Generator, spacing: float) -> list[tuple[str, Mesh]]:
+def shell(size: Triple, rng: np.random.Generator, spacing: float) -> list[tuple[str, Mesh]]:
     """The floor, ceiling and walls of a room whose floor is centred on the origin, facing inwards."""
     x, y, z = np.diag(np.asarray(size, float))
     low, paint = -(x + y) / 2, rng.uniform(185, 225, 3)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..gaussians import SH_CONSTANT, Gaussians
-from ..geometry.mesh import area_normals, sample_surface, unit_vectors
+from ..gaussians import Gaussians, sh_of_colours
+from ..geometry.mesh import sample_surface, unit_vectors
 from .shapes import waves
 from .stage import Stage
 
@@ -17,8 +17,7 @@ def seen_surface(stage: Stage, rng: np.random.Generator) -> tuple[np.ndarray, np
     samples = []
     for item in stage.items:
         vertices, triangles = item.mesh.vertices, item.mesh.triangles
-        area = np.linalg.norm(area_normals(vertices, triangles), axis=1).sum() / 2
-        points, normals = sample_surface(vertices, triangles, int(2 * area / item.grain**2) + 1, rng)
+        points, normals = sample_surface(vertices, triangles, int(2 * item.mesh.area / item.grain**2) + 1, rng)
         share = np.clip(0.5 * np.exp(0.6 * waves(points, 15 * item.grain, rng)), 0.1, 1)
         kept = rng.random(len(points)) < share
         samples.append((points[kept], normals[kept], item.grain / np.sqrt(2 * share[kept])))
@@ -49,4 +48,4 @@ def imperfect_splat(stage: Stage, rng: np.random.Generator) -> Gaussians:
     across = unit_vectors(np.cross(normals, rng.normal(size=(count, 3))))
     axes = Rotation.from_matrix(np.stack([across, np.cross(normals, across), normals], axis=-1))
     quats = (Rotation.from_rotvec(rng.normal(0, 0.15, (count, 3))) * axes).as_quat(scalar_first=True)
-    return Gaussians(means, quats, scales, opacities, ((colours / 255 - 0.5) / SH_CONSTANT)[:, None])
+    return Gaussians(means, quats, scales, opacities, sh_of_colours(colours / 255))

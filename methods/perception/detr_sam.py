@@ -1,6 +1,5 @@
 """An openly licensed detector: DETR finds boxes, and Segment Anything turns each into a mask."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ from pydantic import Field
 
 from ...datasets.errors import InputError
 from ...datasets.extras import require
+from ...datasets.formats.text import read_json
 from . import hub
 from .contract import Detections, Detector, Instance
 from .hub import ModelSource
@@ -46,9 +46,9 @@ class DetrSam(Detector):
         return Detections.paint(image.shape, tuple(names.values()), instances)
 
     def _names_by_id(self) -> dict[int, str]:
-        config = hub.settings_file(self.detr)
+        config = hub.config_file(self.detr)
         try:
-            labels = json.loads(config.read_text(encoding="utf-8-sig"))["id2label"]
+            labels = read_json(config)["id2label"]
             names = dict(sorted((int(label), name) for label, name in labels.items()))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(

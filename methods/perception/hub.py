@@ -16,6 +16,7 @@ from pydantic import AfterValidator, TypeAdapter, ValidationInfo
 
 from ...datasets.errors import InputError
 from ...datasets.extras import require
+from ...datasets.formats.tensors import load_torch_file
 from ...datasets.options import InputPath
 from ...datasets.threads import thread_count
 
@@ -27,6 +28,7 @@ T = TypeVar("T")
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?")
 _WEIGHT_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".safetensors")
+_CONFIG = "config.json"
 _SETTINGS_FILES = ("*.json", "*.txt", "*.model", "*.jinja")
 _WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin")  # In order of preference.
 
@@ -52,9 +54,9 @@ def identity(source: str | Path) -> str | Path:
         return source
     name, _, revision = source.partition("@")
     with _hub(source) as hub:
-        config = hub.try_to_load_from_cache(name, "config.json", revision=revision or None)
+        config = hub.try_to_load_from_cache(name, _CONFIG, revision=revision or None)
         if not isinstance(config, str):
-            config = hub.hf_hub_download(name, "config.json", revision=revision or None)
+            config = hub.hf_hub_download(name, _CONFIG, revision=revision or None)
     return f"{name}@{Path(config).parent.name}"
 
 
@@ -77,16 +79,16 @@ def fetch(source: str | Path) -> Path:
     raise InputError(f"{source}: the hub's repository holds no {' or '.join(_WEIGHT_FILES)}")
 
 
-def settings_file(source: str | Path, name: str = "config.json") -> Path:
-    """One small file of a model's folder, without the download of its weights."""
+def config_file(source: str | Path) -> Path:
+    """A model's config.json, without the download of its weights."""
     pinned = identity(source)
     if isinstance(pinned, Path):
-        if not (pinned / name).is_file():
-            raise InputError(f"{pinned}: not a transformers model's folder, as it has no {name}")
-        return pinned / name
+        if not (pinned / _CONFIG).is_file():
+            raise InputError(f"{pinned}: not a transformers model's folder, as it has no {_CONFIG}")
+        return pinned / _CONFIG
     repository, _, commit = pinned.partition("@")
     with _hub(pinned) as hub:
-        return Path(hub.hf_hub_download(repository, name, revision=commit))
+        return Path(hub.hf_hub_download(repository, _CONFIG, revision=commit))
 
 
 @contextmanager
@@ -141,17 +143,13 @@ def _stamp(source: str | Path) -> Any:
 def read_tensors(file: Path) -> "dict[str, torch.Tensor]":
     """A state dict from safetensors or a torch checkpoint. No code in the file is run."""
     import torch
+    from safetensors import SafetensorError
     from safetensors.torch import load_file
 
     try:
-        if file.suffix.lower() == ".safetensors":
-            tensors = load_file(file)
-        else:
-            tensors = torch.load(file, map_location="cpu", weights_only=True)
-    except Exception as error:  # Each kind of damage has an exception of its own.
-        raise InputError(
-            f"{file}: not a file of weights: it is cut off, or holds objects other than tensors"
-        ) from error
+        tensors = load_file(file) if file.suffix.lower() == ".safetensors" else load_torch_file(file)
+    except SafetensorError as error:
+        raise InputError(f"{file}: the file is cut off or damaged ({error})") from None
     if not isinstance(tensors, dict) or not all(isinstance(tensor, torch.Tensor) for tensor in tensors.values()):
         raise InputError(f"{file}: not a state dict, which maps names to tensors")
     return tensors
@@ -161,7 +159,7 @@ def read_tensors(file: Path) -> "dict[str, torch.Tensor]":
 def pretrained(source: str | Path, model_class: str = "AutoModel") -> tuple[Any, Any]:
     """A transformers model, in float32 on `device()`, and its processor. No code in its folder is run."""
     require("models", f"The model {source}", "torch", "transformers")
-    settings_file(source)
+    config_file(source)
     folder = fetch(source)
     import torch
     import transformers

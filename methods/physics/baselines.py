@@ -12,7 +12,7 @@ from ..contract import Arrays, Context, Method, shared_step
 from ..observers.contract import Answer, AnyObserver, Range
 from .contract import MassPrediction, Uncertainty
 from .shape import Shape, Source, check_source, photos_of, require_metres
-from .views import evenly_spaced
+from .views import spaced_frames
 
 Examples = Sequence[tuple[ObjectScene, MassTruth]]
 
@@ -37,8 +37,7 @@ class VlmDirect(Method[ObjectScene, Answer[Range], MassPrediction]):
         return self.observer.files(scene, "mass")
 
     def ask(self, scene: ObjectScene, context: Context) -> Answer[Range]:
-        frames = photos_of(scene).frames
-        return self.observer.mass(scene, [frames[index] for index in evenly_spaced(len(frames), self.views)], context)
+        return self.observer.mass(scene, spaced_frames(photos_of(scene), self.views), context)
 
     def prepare(self, scene: ObjectScene, context: Context) -> Answer[Range]:
         return self.ask(scene, context)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...datasets.camera import focal_and_centre
 from ...datasets.errors import SceneFailure
 from ..splat.compiled import inlined, kernel
 from .views import ShapeView
@@ -47,7 +48,7 @@ def carve(box: tuple[np.ndarray, np.ndarray], step: float, views: Iterable[Shape
         _find_limits(view.silhouette, view.distance, np.float32(margin), limit, tiles)
         rotation, shift = camera.world_to_camera[:3, :3], camera.world_to_camera[:3, 3]
         grid_to_camera = np.column_stack([rotation * step, rotation @ low + shift])
-        lens = tuple(camera.intrinsics[[0, 1, 0, 1], [0, 1, 2, 2]])
+        lens = focal_and_centre(camera.intrinsics)
         _carve_view(blocks, grid_to_camera, 1.001 * step * (_SIDE - 1) / 2 * 3**0.5, lens, limit, tiles)
     return Carved(low, step, blocks)
 

@@ -18,7 +18,7 @@ from .materials import Findings, MaterialMap, Quantity, one_hot
 from .patches import encode_points, shipped_features
 from .shape import DEPTH_TOLERANCE, SOURCE_VOXEL, Shape, photos_of
 from .shipped_answers import parse_candidates, read_answers
-from .views import evenly_spaced, informative_frame
+from .views import informative_frame, spaced_frames
 from .voxels import require_open3d
 
 _PATCH_SIZE = 56
@@ -148,7 +148,7 @@ class NeRF2Physics(MaterialMethod[PreparedT, PredictionT]):
     def _features(self, scene: ObjectScene, shape: Shape, encoder: Encoder, context: Context) -> Arrays:
         if scene.cloud and scene.features and self._has_features(scene, encoder):
             return context.cache.arrays(shipped_features, scene.cloud, scene.features)
-        frames = [shape.capture.frames[index] for index in evenly_spaced(len(shape.capture.frames), self.views)]
+        frames = spaced_frames(shape.capture, self.views)
         # The released code multiplies by the scale where it should divide. Outside metres, that has no meaning.
         tolerance = DEPTH_TOLERANCE * (shape.unit if self.mended or not scene.metric else 1 / shape.unit)
         points = shape.sample(self.feature_voxel)

@@ -18,7 +18,7 @@ from .materials import Findings, MaterialMap, Quantity, one_hot
 from .part_lifting import Shares, SplatLifter, projected_shares, votes
 from .refit import refit_materials
 from .shape import DEPTH_TOLERANCE, Shape, photos_of
-from .views import evenly_spaced
+from .views import spaced_frames
 
 Lift = Callable[[PartView, Sequence[int]], Shares]
 Asked = tuple[list[PartView], Answer[tuple[Observation, ...]]]
@@ -50,8 +50,7 @@ class _PartMethod(MaterialMethod[PreparedT, PredictionT]):
         return self.observer.files(scene, "parts", self.properties(scene)), self.segmenter.files(scene)
 
     def ask(self, scene: ObjectScene, context: Context) -> Asked:
-        frames, segmenter = photos_of(scene).frames, self.segmenter.at(context)
-        chosen = [frames[index] for index in evenly_spaced(len(frames), self.views)]
+        chosen, segmenter = spaced_frames(photos_of(scene), self.views), self.segmenter.at(context)
         tracked = context.cache.track(chosen, f"Parts of {scene.id}")
         views = [PartView(frame, segmenter.segment(scene, frame, context)) for frame in tracked]
         if not any(view.parts.any() for view in views):

@@ -16,7 +16,7 @@ from ...datasets.threads import thread_count, thread_map
 from ..contract import Arrays, Cache, shared_step
 from ..splat import render
 from .carving import Carved, carve, padded_box
-from .views import ShapeView, evenly_spaced
+from .views import ShapeView, spaced_frames
 from .voxels import voxel_means
 
 Source = Literal["cloud", "splat"]
@@ -155,9 +155,8 @@ def _carving(shape: Shape, margin: float) -> Arrays:
 def _surface_points(shape: Shape) -> Arrays:
     """A cloud like nerfstudio's export: random pixels of the object, each put at its depth."""
 
-    def lifted(index: int) -> np.ndarray:
-        frame = shape.capture.frames[index]
-        frame = frame.downscaled(max(1, max(frame.camera.width, frame.camera.height) / _CLOUD_RESOLUTION))
+    def lifted(frame: Frame) -> np.ndarray:
+        frame = frame.shrunk_to(_CLOUD_RESOLUTION)
         depth, camera = shape.depth(frame), frame.camera
         # A splat blends depths across an edge, which would put points in mid-air. The limit is a slope of 79 degrees.
         usable = (depth > 0) & (np.hypot(*np.gradient(depth)) * camera.intrinsics[0, 0] < 5 * depth)
@@ -165,5 +164,5 @@ def _surface_points(shape: Shape) -> Arrays:
             usable &= True if mask is None else mask
         return camera.centre + depth[usable, None] * camera.rays()[usable]
 
-    points = np.concatenate(list(thread_map(lifted, evenly_spaced(len(shape.capture.frames), _CLOUD_VIEWS))))
+    points = np.concatenate(list(thread_map(lifted, spaced_frames(shape.capture, _CLOUD_VIEWS))))
     return {"points": points[np.random.default_rng(0).permutation(len(points))[:_CLOUD_POINTS]]}

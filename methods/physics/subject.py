@@ -11,7 +11,7 @@ from ...datasets.capture import Capture, Frame
 from ...datasets.threads import thread_map
 from ..contract import shared_step
 from .shape import Shape
-from .views import evenly_spaced
+from .views import spaced_frames
 
 _VIEWS, _LONG_SIDE = 12, 256
 _MOST_BORDER = 0.1
@@ -23,13 +23,12 @@ def object_photos(shape: Shape) -> Capture | None:
 
     An object is set apart by the photos' alpha, by their masks, or by a splat that holds nothing else.
     """
-    frames = shape.capture.frames
-    if _stands_alone(frames, Frame.silhouette):
+    if _stands_alone(shape.capture, Frame.silhouette):
         return shape.capture
-    if not _stands_alone(frames, lambda frame: _outline(shape, frame)):
+    if not _stands_alone(shape.capture, lambda frame: _outline(shape, frame)):
         return None
     folder = shape.cache.folder(_cut_out, shape)
-    cut = (_with_photo(frame, folder / f"{index}.png") for index, frame in enumerate(frames))
+    cut = (_with_photo(frame, folder / f"{index}.png") for index, frame in enumerate(shape.capture.frames))
     return replace(shape.capture, frames=tuple(cut))
 
 
@@ -41,17 +40,15 @@ def longest_side(points: np.ndarray) -> float:
     return float(max(oriented_bounds(points[reach <= np.percentile(reach, 99.9)])[1]))
 
 
-def _stands_alone(frames: tuple[Frame, ...], outline: Callable[[Frame], np.ndarray | None]) -> bool:
-    def border(index: int) -> float:
-        camera = frames[index].camera
-        mask = outline(frames[index].downscaled(max(1, max(camera.width, camera.height) / _LONG_SIDE)))
-        # A little way in, since undistortion leaves the very edge empty.
-        inset = 0 if mask is None else min(mask.shape) // 32
-        return (
-            1 if mask is None else np.r_[mask[[inset, -1 - inset]].ravel(), mask[:, [inset, -1 - inset]].ravel()].mean()
-        )
+def _stands_alone(capture: Capture, outline: Callable[[Frame], np.ndarray | None]) -> bool:
+    masks = (outline(frame.shrunk_to(_LONG_SIDE)) for frame in spaced_frames(capture, _VIEWS))
+    return bool(np.median([1 if mask is None else _share_of_border(mask) for mask in masks]) < _MOST_BORDER)
 
-    return bool(np.median([border(index) for index in evenly_spaced(len(frames), _VIEWS)]) < _MOST_BORDER)
+
+def _share_of_border(mask: np.ndarray) -> float:
+    inset = min(mask.shape) // 32  # A little way in, since undistortion leaves the very edge empty.
+    ends = [inset, -1 - inset]
+    return np.r_[mask[ends].ravel(), mask[:, ends].ravel()].mean()
 
 
 def _outline(shape: Shape, frame: Frame) -> np.ndarray:

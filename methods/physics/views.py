@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from ...datasets.camera import Camera
-from ...datasets.capture import Frame
+from ...datasets.capture import Capture, Frame
 from ...datasets.threads import thread_map
 
 
@@ -21,8 +20,7 @@ class ShapeView:
 
     @classmethod
     def from_depth(cls, camera: Camera, silhouette: np.ndarray, depth: np.ndarray) -> "ShapeView":
-        (fx, _, cx), (_, fy, cy) = camera.intrinsics[:2]
-        return cls(camera, silhouette, depth * _ray_lengths(fx, fy, cx, cy, camera.width, camera.height))
+        return cls(camera, silhouette, np.multiply(depth, camera.ray_lengths(), dtype=np.float32))
 
     def open_ended(self) -> "ShapeView":
         """If the object leaves the picture, a copy whose border carves nothing, nor anything beyond it."""
@@ -34,24 +32,22 @@ class ShapeView:
 
     def sees(self, points: np.ndarray, tolerance: float, border: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """The indices and pixels (column, row) of the points that lie at most `tolerance` behind the surface."""
-        position, depth = self.camera.project(points)
-        size = np.array([self.camera.width, self.camera.height])
-        inside = np.flatnonzero((depth > 0) & ((position >= border) & (position < size - border)).all(1))
-        pixels = position[inside].astype(np.intp)
+        inside, rows, columns, _ = self.camera.pixels_of(points)
+        pixels, size = np.c_[columns, rows], np.array([self.camera.width, self.camera.height])
+        clear_of_border = ((pixels >= border) & (pixels < size - border)).all(1)
         distance = np.linalg.norm(points[inside] - self.camera.centre, axis=1)
-        seen = distance <= self.distance[pixels[:, 1], pixels[:, 0]] + tolerance
+        seen = clear_of_border & (distance <= self.distance[rows, columns] + tolerance)
         return inside[seen], pixels[seen]
-
-
-@lru_cache(maxsize=4)
-def _ray_lengths(fx: float, fy: float, cx: float, cy: float, width: int, height: int) -> np.ndarray:
-    x, y = (np.arange(width) + 0.5 - cx) / fx, (np.arange(height) + 0.5 - cy) / fy
-    return np.sqrt(1 + x**2 + y[:, None] ** 2).astype(np.float32)
 
 
 def evenly_spaced(total: int, wanted: int | None) -> list[int]:
     count = min(total, wanted or total)
     return [index * total // count for index in range(count)]
+
+
+def spaced_frames(capture: Capture, wanted: int | None) -> list[Frame]:
+    """So many frames, evenly spaced in the capture's order; by default, all."""
+    return [capture.frames[index] for index in evenly_spaced(len(capture.frames), wanted)]
 
 
 def informative_frame(frames: Sequence[Frame]) -> Frame:

@@ -10,7 +10,7 @@ from gsplat.strategy.ops import reset_opa
 from scipy.spatial import KDTree
 
 from ...datasets.camera import Camera
-from ...datasets.gaussians import SH_CONSTANT, Gaussians
+from ...datasets.gaussians import Gaussians, sh_of_colours
 from ..splat.differentiable import rasterise
 from .recipes import Recipe
 from .start import Start
@@ -29,7 +29,7 @@ def starting_state(start: Start, recipe: Recipe) -> dict[str, np.ndarray]:
         "quats": np.tile([1, 0, 0, 0], (count, 1)),
         "scales": np.log(sizes)[:, None].repeat(3, 1),
         "opacities": np.full(count, np.log(_START_OPACITY / (1 - _START_OPACITY))),
-        "sh0": (start.colours[:, None] / 255 - 0.5) / SH_CONSTANT,
+        "sh0": sh_of_colours(start.colours / 255),
         "shN": np.zeros((count, (recipe.sh_degree + 1) ** 2 - 1, 3)),
     }
 

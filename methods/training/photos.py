@@ -48,7 +48,7 @@ def load_photos(
 
     def load(index: int) -> Photo:
         frame = capture.frames[index]
-        factor = max(downscale, max(frame.camera.width, frame.camera.height) / resolution)
+        factor = max(downscale, frame.camera.long_side / resolution)
         pixels = frame.image() if images is None else _checked(images[index], frame)
         silhouette = frame.silhouette()
         cover = None if silhouette is None or silhouette.all() else silhouette * np.uint8(255)

@@ -1,6 +1,7 @@
 """The points at which the Gaussians start."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import cv2
 import numpy as np
@@ -58,10 +59,7 @@ def _thinned(cloud: Cloud, most: int, rng: np.random.Generator) -> Cloud:
 
 
 def _lifted(photo: Photo, rows: np.ndarray, columns: np.ndarray, depths: np.ndarray) -> Cloud:
-    camera = photo.camera
-    pixels = np.c_[columns + 0.5, rows + 0.5, np.ones(len(rows))]
-    rays = pixels @ np.linalg.inv(camera.intrinsics).T @ camera.world_to_camera[:3, :3]
-    return camera.centre + rays * depths[:, None], photo.pixels[rows, columns]
+    return photo.camera.lift(rows, columns, depths), photo.pixels[rows, columns]
 
 
 def _joined(clouds: list[Cloud]) -> Cloud:
@@ -97,7 +95,7 @@ def _hull(photos: list[Photo]) -> Cloud | None:
     outlined = [photo for photo in photos if photo.cover is not None]
     if not outlined or (focus := _focus([photo.camera for photo in outlined])) is None:
         return None
-    outlined = outlined[:: -(-len(outlined) // _HULL_VIEWS)]
+    outlined = outlined[:: ceil(len(outlined) / _HULL_VIEWS)]
     low, high = focus[0] - 0.8 * focus[1], focus[0] + 0.8 * focus[1]
     grid, inside, colours = _carve(outlined, low, high)
     if not inside.any():
@@ -115,12 +113,12 @@ def _carve(photos: list[Photo], low: np.ndarray, high: np.ndarray) -> tuple[np.n
     left, sightings, colours = np.arange(len(points)), np.zeros(len(points)), np.zeros(points.shape)
     for photo in photos:
         assert photo.cover is not None
-        seen, pixels = _sighted(photo.camera, points[left])
+        seen, rows, columns, _ = photo.camera.pixels_of(points[left])
         sightings[left[seen]] += 1
-        colours[left[seen]] += photo.pixels[pixels]
-        seen[seen] = (photo.cover[pixels] == 0) & (photo.valid is None or photo.valid[pixels])
-        sightings[left[seen]] = 0
-        left = left[~seen]
+        colours[left[seen]] += photo.pixels[rows, columns]
+        background = seen[(photo.cover[rows, columns] == 0) & (photo.valid is None or photo.valid[rows, columns])]
+        sightings[left[background]] = 0
+        left = np.delete(left, background)
     colours /= np.maximum(sightings, 1)[:, None]
     return grid, (sightings >= len(photos) / 2).reshape(grid.shape[:3]), colours.reshape(grid.shape)
 
@@ -132,8 +130,10 @@ def _along_rays(photos: list[Photo], rng: np.random.Generator) -> Cloud:
     """
     eyes, clouds = np.array([photo.camera.centre for photo in photos]), []
     baseline, cameras = float(np.ptp(eyes, axis=0).max()), KDTree(eyes)
-    usual = focus[1] if (focus := _focus([photo.camera for photo in photos])) else baseline if baseline > 1e-6 else 1.0
-    count = -(-_RANDOM_POINTS // len(photos))
+    usual = baseline if baseline > 1e-6 else 1.0
+    if focus := _focus([photo.camera for photo in photos]):
+        _, usual = focus
+    count = ceil(_RANDOM_POINTS / len(photos))
     for photo in photos:
         # A plain backdrop agrees at any depth, and would start as fog.
         detail = cv2.morphologyEx(photo.pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(2)
@@ -144,17 +144,9 @@ def _along_rays(photos: list[Photo], rng: np.random.Generator) -> Cloud:
         too_near = np.isfinite(cameras.query(points, distance_upper_bound=0.4 * usual)[0])
         cost = 100 * too_near + 0.2 * np.abs(np.log2(depths / usual))
         for neighbour in np.linalg.norm(eyes - photo.camera.centre, axis=1).argsort()[1:7]:
-            seen, pixels = _sighted(photos[neighbour].camera, points)
-            difference = np.abs(photos[neighbour].pixels[pixels].astype(int) - colours[seen]).sum(1)
+            seen, their_rows, their_columns, _ = photos[neighbour].camera.pixels_of(points)
+            difference = np.abs(photos[neighbour].pixels[their_rows, their_columns].astype(int) - colours[seen]).sum(1)
             cost[seen] += np.minimum(difference / _UNLIKE_COLOURS - 1, 0)
         best = cost.reshape(count, -1).argmin(1) + _TRIED_DEPTHS * np.arange(count)
         clouds.append((points[best], colours[best]))
     return _joined(clouds)
-
-
-def _sighted(camera: Camera, points: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
-    """Which points are in view, and their rows and columns."""
-    spots, depths = camera.project(points)
-    seen = (depths > 0) & ((spots >= 0) & (spots < (camera.width, camera.height))).all(1)
-    columns, rows = spots[seen].astype(int).T
-    return seen, (rows, columns)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ...camera import focal_and_centre
 from ...capture import Capture, Frame
 from ...threads import thread_map
 from ..ply import write_points
@@ -27,7 +28,7 @@ def write_capture(folder: Path, capture: Capture) -> None:
 
 def _write_frame(folder: Path, frame: Frame) -> dict[str, Any]:
     camera = frame.camera
-    (fx, _, cx), (_, fy, cy) = camera.intrinsics[:2].tolist()
+    fx, fy, cx, cy = focal_and_centre(camera.intrinsics)
     entry: dict[str, Any] = {"w": camera.width, "h": camera.height, "fl_x": fx, "fl_y": fy, "cx": cx, "cy": cy}
     entry["transform_matrix"] = (np.linalg.inv(camera.world_to_camera) @ _OPENCV_TO_OPENGL).tolist()
 

@@ -1,7 +1,6 @@
 """What COLMAP models and transforms.json share: camera models, and poses paired with the photos on disk."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from ...camera import Camera
 from ...capture import Capture, DepthFile, Frame, Lens
-from ...errors import InputError
+from ...errors import InputError, repeated
 from ..pictures import check_aspect, picture_size
 from ..stems import PICTURE_SUFFIXES, long_stem, natural_key, without_suffix
 
@@ -58,12 +57,12 @@ class PhotoFinder:
 
 def _frame_names(source: Path, photos: list[Path]) -> list[str]:
     names = [without_suffix(photo.name) for photo in photos]
-    if len(set(names)) < len(names):  # As in a rig, with a folder for each camera.
+    if repeated(names):  # As in a rig, with a folder for each camera.
         folders = [Path(os.path.abspath(photo)).parent for photo in photos]
         common = os.path.commonpath(folders)
         names = [long_stem(folder.relative_to(common) / p.name) for folder, p in zip(folders, photos, strict=True)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{source}: more than one pose for the photo '{repeated[0]}'")
+    if twice := repeated(names):
+        raise InputError(f"{source}: more than one pose for the photo '{twice[0]}'")
     return names
 
 

@@ -1,17 +1,15 @@
 """The checkpoints of gsplat's trainer. Only tensors are loaded: nothing in the file is run."""
 
 import math
-import pickle
 import re
-import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
 from ...extras import require
 from ...gaussians import Gaussians, sh_of_colours
+from ..tensors import load_torch_file
 from .stored_splat import activate
 
 
@@ -26,15 +24,7 @@ def check_checkpoint(path: Path) -> None:
 def _load_tensors(path: Path) -> dict[str, np.ndarray]:
     import torch
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            loaded: Any = torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError:
-        raise InputError(
-            f"{path}: holds more than tensors, and a pickle is never run, as it could do anything; export a PLY"
-        ) from None
-    except Exception as error:  # torch lets the errors of its archive and pickle readers through.
-        raise InputError(f"{path}: the checkpoint is cut off or damaged ({type(error).__name__})") from None
+    loaded = load_torch_file(path)
     splats = loaded.get("splats", loaded) if isinstance(loaded, dict) else None
     if not isinstance(splats, dict):
         return {}

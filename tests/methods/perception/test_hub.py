@@ -74,7 +74,7 @@ def test_a_hub_name_is_pinned_without_its_weights_and_then_needs_no_network(mock
     listing = "sorted(file.name for file in fetch('lab/both').rglob('*'))"
     assert mock_hub.run(listing) == "['config.json', 'model.safetensors']"
     assert not any("torch/" in agent for _, agent in mock_hub.requests)  # With telemetry on, it names the libraries.
-    assert mock_hub.run(f"identity('lab/both@{COMMIT}'), settings_file('lab/both').name, {listing}").endswith("sors']")
+    assert mock_hub.run(f"identity('lab/both@{COMMIT}'), config_file('lab/both').name, {listing}").endswith("sors']")
     assert mock_hub.requests == []
 
 
@@ -124,8 +124,8 @@ def test_only_tensors_are_read(tmp_path):
     torch.save({"weight": MakesAFolder()}, tmp_path / "code.pth")
     (tmp_path / "cut.safetensors").write_bytes(b"\x40\0\0\0\0\0\0\0{")
     torch.save({"model": {"weight": torch.ones(1)}}, tmp_path / "nested.pth")
-    for name in ("code.pth", "cut.safetensors", "nested.pth"):
-        with pytest.raises(InputError, match=f"{name}: not a"):
+    for name, cause in (("code.pth", "never run"), ("cut.safetensors", "cut off"), ("nested.pth", "not a state dict")):
+        with pytest.raises(InputError, match=f"{name}: .*{cause}"):
             hub.read_tensors(tmp_path / name)
     assert not (tmp_path / "ran").exists()
 
