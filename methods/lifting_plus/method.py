@@ -43,16 +43,20 @@ class Seen(Lifted):
 
 
 class LifterPlus(MaskLifter):
-    """The lifter with votes weighted by visibility, competing classes, and a transfer that follows the surface."""
+    """The lifter with one vote a view, masks named in 3D, competing classes, and a transfer along the surface."""
 
     tunable: ClassVar[tuple[str, ...]] = (*MaskLifter.tunable, "threshold", "smoothing")
 
     threshold: Annotated[float, pydantic.Field(gt=0, lt=1)] = 0.3
     """The share of the votes that a class needs."""
-    visibility_power: Annotated[float, pydantic.Field(ge=0, le=8)] = 2
+    visibility_power: Annotated[float, pydantic.Field(ge=0, le=8)] = 1
     """A view's votes on a Gaussian weigh the share of it that the view shows, to this power."""
     centre_vote: bool = True
     """Whether a view's votes on a Gaussian all go to the label under its centre."""
+    equal_views: bool = True
+    """Whether each view has one vote on a Gaussian. If not, it has one for each pixel, so near views decide."""
+    rename: bool = True
+    """Whether a mask takes the class that all views together give to its Gaussians."""
     transfer: Literal["surface", "nearest", "radius_vote"] = "surface"  # pyright: ignore[reportIncompatibleVariableOverride]
     """How labels reach the mesh. The last two are the lifter's, and only they read its keys for a radius vote."""
     smoothing: Annotated[float, pydantic.Field(ge=0, le=1000)] = 4
@@ -63,7 +67,7 @@ class LifterPlus(MaskLifter):
 
     def lift(self, geometry: Geometry, masks: Masks) -> Seen:
         cameras = geometry.scene.capture.downscaled(geometry.scene.downscale).cameras
-        weighting = Weighting(self.visibility_power, self.centre_vote)
+        weighting = Weighting(self.visibility_power, self.centre_vote, self.equal_views, self.rename)
         stored = dict(geometry.cache.arrays(weighted_evidence, geometry, cameras, masks, weighting))
         seen = stored.pop("seen")
         # Classes are read one at a time.

@@ -1,9 +1,11 @@
-"""Votes that count as far as a view shows the Gaussian, and go to the label under its centre."""
+"""One vote a view: it counts as far as the view shows the Gaussian, and goes to the label under its centre."""
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ...datasets.camera import Camera
 from ...datasets.gaussians import Gaussians
@@ -17,14 +19,29 @@ from ..splat.projection import OPACITY, U_DY, V_DX, X, Y, project
 from ..splat.rules import resolve
 from ..splat.tiling import band_rows
 from ..splat.votes import add_votes, band_votes, mark_labels, relabel
+from .naming import Regions, connected_masks, rename
 
 VOTING = Voting("gsplat", all_views_vote=False, background_confidence=1)
+_FAINTEST_VOTE = 0.01
+"""Of a full one. Fainter ones are not kept for renaming, as most Gaussians behind a mask are hidden."""
 
 
 @dataclass(frozen=True)
 class Weighting:
     visibility_power: float
     centre_vote: bool
+    equal_views: bool
+    rename: bool
+
+
+class ViewVotes(NamedTuple):
+    ids: np.ndarray
+    """The Gaussians in view."""
+    votes: np.ndarray
+    """For each class that the view holds, and then for the rest."""
+    pixels: np.ndarray
+    """What each Gaussian's votes would sum to, if they were counted in pixels."""
+    regions: Regions
 
 
 @shared_step()
@@ -32,17 +49,25 @@ def weighted_evidence(geometry: Geometry, cameras: list[Camera], masks: Masks, w
     """The fields of `Evidence`, and `seen` (Gaussians,): the votes of all views, whatever classes they hold."""
     gaussians, classes = geometry.gaussians, np.array([one.label for one in masks.classes], np.intp)
     target, other = np.zeros((2, len(gaussians), len(classes)), np.float32)
-    views, seen = np.zeros(len(classes), np.int64), np.zeros(len(gaussians), np.float32)
+    views, (cast, seen), regions = np.zeros(len(classes), np.int64), np.zeros((2, len(gaussians)), np.float32), []
 
-    def count(index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def count(index: int) -> ViewVotes:
         camera = cameras[index]
         return view_votes(gaussians, camera, *read_view(masks, index, camera, VOTING), classes, weighting)
 
     counted = thread_map(count, range(len(cameras)))
-    for ids, votes, held in geometry.cache.track(counted, f"Votes on {geometry.scene.id}", len(cameras)):
-        add_votes(ids, votes, held, target, other)
-        seen[ids] += np.einsum("ij->i", votes)
-        views[held] += 1
+    for view in geometry.cache.track(counted, f"Votes on {geometry.scene.id}", len(cameras)):
+        add_votes(view.ids, view.votes, view.regions.held, target, other)
+        cast[view.ids] += np.einsum("ij->i", view.votes)
+        seen[view.ids] += view.pixels
+        views[view.regions.held] += 1
+        regions.append(view.regions)
+    if weighting.rename:
+        rename(regions, target, other)
+    # Views are equal in what they say of one Gaussian, but between Gaussians the one that fills more pixels says more.
+    scale = np.divide(seen, cast, out=np.zeros_like(seen), where=cast > 0)[:, None]
+    target *= scale
+    other *= scale
     return {"target": target, "other": other, "views": views, "seen": seen}
 
 
@@ -53,8 +78,7 @@ def view_votes(
     confidence: np.ndarray,
     classes: np.ndarray,
     weighting: Weighting,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The Gaussians in view, their votes for each class that the view holds and for the rest, and those classes."""
+) -> ViewVotes:
     columns, present = labels.clip(0, UNSCORED).astype(np.uint32, order="C"), np.zeros(UNSCORED + 1, bool)
     mark_labels(columns.ravel(), present)
     held = np.flatnonzero(present[classes])
@@ -65,12 +89,21 @@ def view_votes(
 
     shapes = gaussians.means, gaussians.quats, gaussians.scales, gaussians.opacities
     projection = project(*shapes, camera, resolve(VOTING.rules))
-    by_row = replace(projection, ids=np.arange(len(projection.ids)))
-    votes = np.zeros((len(projection.ids), len(held) + 1), np.float32)
+    ids, by_row = projection.ids, replace(projection, ids=np.arange(len(projection.ids)))
+    votes = np.zeros((len(ids), len(held) + 1), np.float32)
     for rows in band_rows(camera):
         _add_rows(*band_votes(by_row, rows, columns, confidence, len(held) + 1), votes)
-    _weigh(projection.ellipses, columns, float(weighting.visibility_power), weighting.centre_vote, votes)
-    return projection.ids, votes, held
+    rule = float(weighting.visibility_power), weighting.centre_vote, weighting.equal_views
+    pixels, centres = np.zeros(len(ids), np.float32), np.full(len(ids), -1, np.int32)
+    _weigh(projection.ellipses, columns, rule, votes, pixels, centres)
+
+    rows = np.flatnonzero(centres >= 0)
+    masks, values = connected_masks(columns, len(held), centres[rows])
+    given = votes[rows, columns.take(centres[rows])]
+    kept = (masks >= 0) & (given > _FAINTEST_VOTE)
+    places = masks[kept].astype(np.int32), ids[rows[kept]].astype(np.int32)
+    by_mask = csr_array((given[kept], places), shape=(len(values), len(gaussians)))
+    return ViewVotes(ids, votes, pixels, Regions(by_mask, held[values], held))
 
 
 @kernel
@@ -81,7 +114,11 @@ def _add_rows(rows: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
 
 
 @kernel
-def _weigh(ellipses: np.ndarray, columns: np.ndarray, power: float, centre_vote: bool, votes: np.ndarray) -> None:
+def _weigh(
+    ellipses: np.ndarray, columns: np.ndarray, rule: tuple, votes: np.ndarray, pixels: np.ndarray, centres: np.ndarray
+) -> None:
+    """Reweigh the votes in place. Fill in their sums in pixels, and the flat index of each centre's pixel."""
+    power, centre_vote, equal_views = rule
     for row in range(len(votes)):
         shown = 0.0
         for column in range(votes.shape[1]):
@@ -90,8 +127,15 @@ def _weigh(ellipses: np.ndarray, columns: np.ndarray, power: float, centre_vote:
             continue
         ellipse = ellipses[row]
         unhidden = ellipse[OPACITY] * math.pi / (math.log(2) * ellipse[V_DX] * ellipse[U_DY])
-        weight = min(shown / unhidden, 1.0) ** power
+        visibility = min(shown / unhidden, 1.0) ** power
+        weight = visibility / shown if equal_views else visibility
         for column in range(votes.shape[1]):
             votes[row, column] *= 0.0 if centre_vote else weight
-        if centre_vote and 0 <= ellipse[X] < columns.shape[1] and 0 <= ellipse[Y] < columns.shape[0]:
-            votes[row, columns[int(ellipse[Y]), int(ellipse[X])]] = weight * shown
+        if 0 <= ellipse[X] < columns.shape[1] and 0 <= ellipse[Y] < columns.shape[0]:
+            x, y = int(ellipse[X]), int(ellipse[Y])
+            centres[row] = y * columns.shape[1] + x
+            if centre_vote:
+                votes[row, columns[y, x]] = weight * shown
+        elif centre_vote:
+            continue
+        pixels[row] = visibility * shown

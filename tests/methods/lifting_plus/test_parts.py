@@ -1,17 +1,22 @@
 """The votes, the field and the smoothing, against closed forms and dense algebra."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import label
 from scipy.spatial.transform import Rotation
 from scipy.stats import multivariate_t
 
 from splatbench.datasets import Camera, Gaussians
 from splatbench.methods.lifting_plus.field import Field
+from splatbench.methods.lifting_plus.naming import connected_masks
 from splatbench.methods.lifting_plus.surface import Patches, link, smooth
 from splatbench.methods.lifting_plus.transfer import label_points
-from splatbench.methods.lifting_plus.votes import Weighting, view_votes
+from splatbench.methods.lifting_plus.votes import Weighting, view_votes, weighted_evidence
 from splatbench.methods.splat import accumulate_evidence
 
 CAMERA = Camera(np.eye(4), np.array([[100, 0, 48], [0, 100, 48], [0, 0, 1]]), 96, 96)
@@ -39,9 +44,11 @@ def floor_and_wall():
 def test_unweighted_votes_are_the_kernels_evidence(seed):
     rng = np.random.default_rng(seed)
     splat, labels, confidence = scattered(rng), rng.choice([0, 3, 9, 7], (96, 96)), rng.random((96, 96), np.float32)
-    ids, votes, held = view_votes(splat, CAMERA, labels, confidence, np.array([9, 5, 3]), Weighting(0, False))
+    plain = Weighting(0, centre_vote=False, equal_views=False, rename=False)
+    ids, votes, pixels, regions = view_votes(splat, CAMERA, labels, confidence, np.array([9, 5, 3]), plain)
     wanted = accumulate_evidence(splat, [(CAMERA, labels, confidence)], [9, 3], "gsplat", device="cpu")
-    assert held.tolist() == [0, 2]
+    assert regions.held.tolist() == [0, 2]
+    assert np.allclose(pixels, votes.sum(1), atol=1e-3)
     assert np.allclose(votes[:, :2], wanted.target[ids], atol=1e-3)
     assert np.allclose(votes.sum(1), (wanted.target + wanted.other)[ids, 0], atol=1e-3)
 
@@ -51,11 +58,61 @@ def test_a_veiled_gaussian_votes_less_and_only_for_the_label_under_its_centre(po
     splat = balls([[0, 0, 2], [0, 0, 1]], [0.1, 50], [0.8, 0.5])
     labels = np.zeros((96, 96), np.uint8)
     labels[:, 47:50] = 1
-    _, votes, _ = view_votes(
-        splat, CAMERA, labels, np.ones((96, 96), np.float32), np.array([1]), Weighting(power, True)
-    )
+    weighting = Weighting(power, centre_vote=True, equal_views=True, rename=True)
+    view = view_votes(splat, CAMERA, labels, np.ones((96, 96), np.float32), np.array([1]), weighting)
     unhidden = 0.8 * 2 * np.pi * (5**2 + 0.3)
-    assert votes[0] == pytest.approx([unhidden * 0.5 ** (1 + power), 0], rel=0.02)
+    assert view.votes[0] == pytest.approx([0.5**power, 0], rel=0.02)
+    assert view.pixels[0] == pytest.approx(unhidden * 0.5 ** (1 + power), rel=0.02)
+    assert view.regions.votes.toarray()[0, 0] == view.votes[0, 0]
+
+
+def evidence_of(splat, views, **changes):
+    """From pairs of a camera's distance and its labels, for the classes 1 and 2."""
+    cameras = [
+        replace(CAMERA, world_to_camera=np.eye(4) + distance * np.eye(4, k=1) * [0, 0, 0, 1]) for distance, _ in views
+    ]
+    masks = SimpleNamespace(
+        classes=[SimpleNamespace(label=value) for value in (1, 2)], read=lambda index, _: (views[index][1], None)
+    )
+    cache = SimpleNamespace(track=lambda items, *_: items)
+    geometry = SimpleNamespace(gaussians=splat, cache=cache, scene=SimpleNamespace(id="scene"))
+    return weighted_evidence(geometry, cameras, masks, replace(Weighting(1, True, True, False), **changes))
+
+
+def test_two_far_views_outvote_a_near_one():
+    splat, views = balls([[0, 0, 0]], 0.1, 0.8), [(1, 2), (4, 1), (4, 1)]
+    views = [(distance, np.full((96, 96), value)) for distance, value in views]
+    equal, by_pixels = (evidence_of(splat, views, equal_views=one)["target"][0] for one in (True, False))
+    assert equal / equal.sum() == pytest.approx([2 / 3, 1 / 3], abs=0.01)
+    far, near = 2.5**2 + 0.3, 10**2 + 0.3
+    assert by_pixels == pytest.approx(0.8 * 2 * np.pi * np.array([2 * far, near]), rel=0.02)
+    assert equal.sum() == pytest.approx(by_pixels.sum())
+
+
+def test_a_misnamed_mask_is_renamed_whole_and_its_neighbour_is_not():
+    """The first two Gaussians are one thing, of which the views that name it rightly find only half."""
+    splat = balls([[-0.6, 0, 0], [-0.2, 0, 0], [0.6, 0, 0]], 0.03, 0.8)
+    right, wrong = np.zeros((2, 96, 96), np.uint8)
+    right[:, :28], right[:, 70:] = 1, 2
+    wrong[:, :48], wrong[:, 70:] = 2, 2
+    views = [(2, right), (2, right), (2, right), (2, wrong)]
+    for renamed, wanted in ((False, [[3, 1], [0, 1], [0, 4]]), (True, [[4, 0], [1, 0], [0, 4]])):
+        found = evidence_of(splat, views, rename=renamed)
+        one_view = found["seen"][:, None] / 4
+        assert found["target"] / one_view == pytest.approx(np.array(wanted), abs=1e-3)
+        assert found["other"] / one_view == pytest.approx(
+            np.array([[0, 4 - wanted[0][1]], [3, 4 - wanted[1][1]], [3, 0]]), abs=1e-3
+        )
+
+
+@given(SEEDS)
+def test_masks_are_the_connected_regions_of_each_class(seed):
+    columns = np.random.default_rng(seed).integers(0, 4, (9, 12), np.int32)
+    masks, values = connected_masks(columns, 3, np.arange(columns.size))
+    wanted = [label(columns == value, np.ones((3, 3))) for value in range(3)]
+    assert np.bincount(values, minlength=3).tolist() == [count for _, count in wanted]
+    assert np.array_equal(np.r_[values, 3][masks], columns.ravel())
+    assert len(set(zip(masks, sum(numbers for numbers, _ in wanted).ravel(), strict=True))) == len(set(masks))
 
 
 @given(SEEDS)
