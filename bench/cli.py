@@ -1,5 +1,7 @@
 """The `bench` command. Each command imports its work when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 from enum import StrEnum
 from io import TextIOWrapper
@@ -7,6 +9,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from . import mlflow_process
 
 app = typer.Typer(
     help="Benchmark methods that attach meaning and physics to 3D Gaussian splats.",
@@ -50,6 +54,8 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the inputs and count the model calls.")] = False,
 ) -> None:
     """Run a protocol: predict, score, write the results and log them to MLflow."""
+    if not dry_run:
+        mlflow_process.start()
     from .commands.dry_run import rehearse
     from .commands.run import run_protocol
 
@@ -121,6 +127,7 @@ def score(
     out: NewFolder = None,
 ) -> None:
     """Score stored predictions under another rule, without running a method."""
+    mlflow_process.start()
     from .commands.score import rescore
 
     raise typer.Exit(rescore(results, overrides or [], out))
@@ -193,6 +200,7 @@ def predict(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Spares the exit a search for cycles in all that was imported.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Tables have arrows, which a redirect on Windows would refuse.
     try:

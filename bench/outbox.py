@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from ..datasets.workspace import atomic, flush, home
 from ..reports.results import Results
+from . import mlflow_process
 from .fingerprint import fingerprint
 from .progress import err
 from .tracking import discard_attempt, log_results, tracking_uri
@@ -24,7 +25,7 @@ def deliver(results: Results, folder: Path) -> str | None:
         with FileLock(note.with_suffix(".lock")):
             with atomic(note) as draft:
                 draft.write_text(json.dumps(str(folder)))
-            run_id = log_results(results, folder, attempt=note.stem)
+            run_id = mlflow_process.log(results, folder, attempt=note.stem)
             note.unlink()
         note.with_suffix(".lock").unlink(missing_ok=True)
     except Exception as error:  # MLflow passes on those of requests, SQLAlchemy and each artifact store.

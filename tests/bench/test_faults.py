@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 import shutil
 import signal
 import socket
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from splatbench.bench import tracking
+from splatbench.bench import mlflow_process, tracking
 from splatbench.bench.activity import at_work
 
 BIN = Path(sys.executable).parent
@@ -110,6 +111,19 @@ def test_logging_that_was_cut_short_is_redone_and_nothing_is_left_running(bench,
     bench("run", protocol)
     assert [run.info.status for run in runs()] == ["FINISHED"] * 4
     assert sum(run.data.tags["results"] == str(folder) for run in runs()) == 2
+
+
+def test_the_process_that_logs_passes_on_its_faults(protocol, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "nowhere://store")
+    refused = subprocess.run([BIN / "bench", "run", protocol], capture_output=True, text=True)
+    assert (refused.returncode, "Traceback" in refused.stderr) == (0, False)
+    assert re.search("MLflow did not take them: .*nowhere://store", refused.stderr)
+
+
+def test_the_process_that_logs_ends_with_its_input(workspace):
+    command = [sys.executable, "-P", "-m", mlflow_process.__name__]
+    ended = subprocess.run(command, input=b"", capture_output=True, timeout=60)
+    assert (ended.stdout, ended.stderr, workspace.exists()) == (b"", b"", False)
 
 
 def test_a_remote_server_gets_the_runs_that_it_missed(bench, protocol, tmp_path, monkeypatch, started, empty_store):
