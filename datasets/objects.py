@@ -26,8 +26,6 @@ UNITS = {
     "thickness": "m",
 }
 """Stiffness is Young's modulus."""
-SHORE_D_OFFSET = 100.0
-"""A convention that puts both Shore scales on one of 0 to 200, not a physical conversion."""
 MATERIALS = ("wood", "metal", "plastic", "glass", "fabric", "foam", "food", "ceramic", "paper", "leather")
 
 

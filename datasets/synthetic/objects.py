@@ -14,7 +14,8 @@ from ..formats.captures.abo_scene import read_abo_scene
 from ..formats.tables.measurements import locate, read_measurements
 from ..formats.text import read_json
 from ..geometry.mesh import Mesh, sample_surface
-from ..objects import PROPERTIES, SHORE_D_OFFSET, UNITS, ObjectDataset, ObjectScene, ObjectTruth, Part, PartTruth
+from ..objects import PROPERTIES, UNITS, ObjectDataset, ObjectScene, ObjectTruth, Part, PartTruth
+from ..units import SHORE_D_OFFSET
 from ..workspace import atomic, home
 from .abo_layout import Shoot, write_abo_scene
 from .household import design

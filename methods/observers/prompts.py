@@ -11,8 +11,9 @@ from typing import Any, Generic
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ...datasets.units import FACTORS
 from .contract import THICKNESS, Candidate, Range, T
-from .quantities import MASS, SCALES, converted
+from .quantities import MASS, converted
 from .replies import Json
 
 Said = tuple[str, float, dict[str, Range]]
@@ -168,7 +169,7 @@ def _choice(options: Sequence[str]) -> Json:
 
 
 def _range_fields(name: str) -> Json:
-    return {"low": _NUMBER, "high": _NUMBER, "unit": _choice(list(SCALES[name])[: 2 if name == "hardness" else 1])}
+    return {"low": _NUMBER, "high": _NUMBER, "unit": _choice(list(FACTORS[name])[: 2 if name == "hardness" else 1])}
 
 
 def _materials_schema(material: Json, name: str) -> Json:

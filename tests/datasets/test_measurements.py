@@ -65,7 +65,7 @@ def test_json_and_a_spreadsheet_read_alike(tmp_path):
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [
-        ("hardness,62,,,,,,0,0,0", "`scale` must be one of A, D"),
+        ("hardness,62,,,,,,0,0,0", "`scale` must be one of Shore A, Shore D"),
         ("hardness,162,,D,,,,0,0,0", "from 0 to 100"),
         ("shore a,62,,D,,,,0,0,0", "two units"),
         ("density,1.2,,,,,,0,0,0", r"`unit` must be one of kg/m\^3"),

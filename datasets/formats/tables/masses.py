@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
+from ...units import convert
 from ..text import read_json
 from .table import Columns, Row, read_table
 
 _SCENE_COLUMN = {"scene": ("name", "id", "object", "scene_id", "scene_name", "object_id")}
-_KILOGRAMS_PER = {"kg": 1.0, "g": 1e-3, "lb": 0.45359237}
-_COLUMNS = {f"mass_{unit}": (f"weight_{unit}", unit) for unit in _KILOGRAMS_PER}
+_UNITS = ("kg", "g", "lb")
+_COLUMNS = {f"mass_{unit}": (f"weight_{unit}", unit) for unit in _UNITS}
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,14 @@ def read_masses(path: Path) -> Masses:
             raise InputError(f"{path}: must map each product to its mass in kilograms")
         return Masses(path, given)
     rows, given = scene_rows(path, _COLUMNS), {}
-    units = [unit for unit in _KILOGRAMS_PER if rows and f"mass_{unit}" in rows[0].cells]
+    units = [unit for unit in _UNITS if rows and f"mass_{unit}" in rows[0].cells]
     if not units:
         raise InputError(f"{path}: needs rows under a column that names its unit: {', '.join(_COLUMNS)}")
     for row in rows:
         if row["scene"] in given:
             raise InputError(f"{row.where}: a second mass for {row['scene']}")
         try:
-            given[row["scene"]] = row.number(f"mass_{units[0]}") * _KILOGRAMS_PER[units[0]]
+            given[row["scene"]] = convert("mass", row.number(f"mass_{units[0]}"), units[0])
         except InputError as error:
             given[row["scene"]] = error
     return Masses(path, given)

@@ -1,10 +1,10 @@
 """The columns that files of measured and of predicted points share: which point, which property, in what unit."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from ...errors import InputError, unknown_name
-from ...objects import PROPERTIES, SHORE_D_OFFSET, UNITS, Property
+from ...objects import PROPERTIES, UNITS, Property
+from ...units import FACTORS, convert, find_unit, plain_unit
 from .records import Record
 from .table import plain
 
@@ -21,12 +21,6 @@ _NAMES: dict[str, tuple[Property, str]] = {
     "shored": ("hardness", "D"),
     "youngsmodulus": ("stiffness", ""),
     "elasticmodulus": ("stiffness", ""),
-}
-_FACTORS: dict[Property, dict[str, float]] = {
-    "density": {"kg/m^3": 1, "g/cm^3": 1e3, "g/cc": 1e3, "g/ml": 1e3},
-    "friction": {"": 1, "1": 1, "none": 1, "unitless": 1, "dimensionless": 1},
-    "hardness": {"A": 1, "D": 1},
-    "stiffness": {"GPa": 1, "MPa": 1e-3, "kPa": 1e-6, "Pa": 1e-9},
 }
 _PLAUSIBLE = {"density": (1, 25_000), "friction": (0.001, 5), "hardness": (0.1, 200), "stiffness": (1e-7, 1300)}
 """In UNITS: from aerogel, gel and ice to osmium, diamond and racing rubber."""
@@ -46,33 +40,31 @@ def identified(records: Sequence[Record]) -> Iterator[tuple[str, str, Property, 
         yield record["scene"], point, name, record
 
 
-def in_units(record: Record, column: str) -> float:
+def _in_units(record: Record, column: str) -> float:
     """A value in UNITS, from the unit or Shore scale that the record must state."""
     name, stated = _named(record)[0], _units(record)
     if len(stated) > 1:
         raise InputError(f"{record.where}: states two units for one {name}: {' and '.join(sorted(stated))}")
-    unit = stated.pop() if stated else ""
-    factors = {_unit_word(spelling): factor for spelling, factor in _FACTORS[name].items()}
-    if unit not in factors:
+    if (unit := find_unit(name, min(stated, default=""))) is None:
         needed = "`scale`" if name == "hardness" else "`unit`"
-        given = f", not '{record['unit'] or record['scale']}'" if unit else ""
-        choices = "left empty" if name == "friction" else f"one of {', '.join(_FACTORS[name])}"
+        given = f", not '{record['unit'] or record['scale']}'" if stated else ""
+        choices = "left empty" if name == "friction" else f"one of {', '.join(FACTORS[name])}"
         raise InputError(f"{record.where}: for a {name}, {needed} must be {choices}{given}")
     value = record.number(column)
     if name == "hardness" and not 0 <= value <= 100:
         raise InputError(f"{record.where}: a Shore reading is from 0 to 100, not {value:g}")
-    return value * factors[unit] + SHORE_D_OFFSET * (unit == "d")
+    return convert(name, value, unit)
 
 
 def measured(record: Record) -> float:
     """The `value` in UNITS, if some real material could have it."""
-    return _plausible(record, in_units(record, "value"))
+    return _plausible(record, _in_units(record, "value"))
 
 
 def predicted(record: Record, columns: Sequence[str]) -> list[float]:
     """A value, or a range's ends, in UNITS. With no unit stated, they must look as if they were in UNITS."""
     if _units(record):
-        return [in_units(record, column) for column in columns]
+        return [_in_units(record, column) for column in columns]
     ends = [record.number(column) for column in columns]
     middle = sum(ends) / len(ends)
     if _named(record)[0] == "density" and middle <= DENSEST_IN_GRAMS:
@@ -99,8 +91,4 @@ def _named(record: Record) -> tuple[Property, str]:
 
 
 def _units(record: Record) -> set[str]:
-    return set(map(_unit_word, (record["unit"], record["scale"], _named(record)[1]))) - {""}
-
-
-def _unit_word(text: str) -> str:
-    return plain(unicodedata.normalize("NFKC", text)).removeprefix("shore")
+    return set(map(plain_unit, (record["unit"], record["scale"], _named(record)[1]))) - {""}
