@@ -137,6 +137,12 @@ def test_2dgs_is_flat_and_plain_colours_become_sh(tmp_path):
     np.testing.assert_allclose(0.5 + SH_CONSTANT * splat.sh, [[[1, 0, 0.2]]], atol=1e-6)
 
 
+def test_mip_splattings_filter_widens_a_gaussian_and_keeps_its_integral(tmp_path):
+    splat = read_splat(write_fields(tmp_path / "a.ply", GEOMETRY | {"filter_3D": 0.2}))
+    np.testing.assert_allclose(splat.scales**2, np.exp([[0, -2, -4]]) + 0.04, rtol=1e-6)
+    np.testing.assert_allclose(splat.opacities * splat.scales.prod(), 0.5 * np.exp(-3), rtol=1e-6)
+
+
 @given(st.integers(1, 50), st.integers(0, 4), st.integers(0, 99))
 def test_ply_round_trip(tmp_path_factory, count, degree, seed):
     path, splat = tmp_path_factory.getbasetemp() / "round.ply", random_splat(count, degree, seed)
@@ -268,6 +274,7 @@ def test_what_is_no_splat_is_called_by_its_name(tmp_path):
         "huge.spz": (write_spz(tmp_path / "a", 3, bytes(9), bytes(4), count=4 * 10**9).read_bytes(), "the limit is"),
         "none.ply": (write_fields(tmp_path / "a", GEOMETRY | COLOUR, count=0).read_bytes(), "no Gaussians"),
         "odd.ply": (write_fields(tmp_path / "a", GEOMETRY | COLOUR | {"f_rest_0": 0}).read_bytes(), "no SH degree"),
+        "scaffold.ply": (write_fields(tmp_path / "a", GEOMETRY | {"f_anchor_feat_0": 0}).read_bytes(), "anchors"),
         "pointer.splat": (b"version https://git-lfs.github.com/spec/v1\n".ljust(128), "Git LFS pointer"),
         "page.ply": (b"\n<!DOCTYPE html>", "web page"),
         "empty.splat": (b"", "empty"),

@@ -1,4 +1,4 @@
-"""The Inria PLY and its relatives: any SH degree, 2DGS, and nerfstudio's plain colours."""
+"""The Inria PLY and its relatives: any SH degree, 2DGS, Mip-Splatting, and nerfstudio's plain colours."""
 
 import math
 from pathlib import Path
@@ -12,7 +12,7 @@ from ...gaussians import Gaussians, sh_of_colours
 from ...threads import thread_map
 from ..ply import read_ply, scalar_fields, unit_colours, write_vertices
 from ..text import read_start
-from .stored_splat import activate
+from .stored_splat import activate, harmless
 
 _MEANS = ["x", "y", "z"]
 _QUATS = [f"rot_{i}" for i in range(4)]
@@ -39,6 +39,8 @@ def count_rest_fields(path: Path, fields: list[str]) -> int:
 def check_splat_ply(path: Path, header: PlyData) -> str:
     """The kind of splat that a PLY header announces."""
     fields = scalar_fields(header)
+    if "f_anchor_feat_0" in fields:  # They have an opacity, scales and a rotation too.
+        raise InputError(f"{path}: holds Scaffold-GS anchors, not Gaussians; export those that its network makes")
     needed = [*_MEANS, "opacity", *_SCALES[:2], *_QUATS, *(sh_fields(0) if "f_dc_0" in fields else [])]
     if absent := [field for field in needed if field not in fields]:
         if "face" in header and header["face"].count:
@@ -89,7 +91,15 @@ def read_splat_ply(path: Path) -> Gaussians:
         sh = sh_of_colours(unit_colours(rows))
     else:
         sh = None
-    return activate(means, quats, log_scales, logits[:, 0], sh)
+    gaussians = activate(means, quats, log_scales, logits[:, 0], sh)
+    return _smoothed(gaussians, rows["filter_3D"]) if "filter_3D" in fields else gaussians
+
+
+def _smoothed(raw: Gaussians, widths: np.ndarray) -> Gaussians:
+    """Mip-Splatting and its heirs store each Gaussian without the blur with which they always draw it."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        scales = np.hypot(raw.scales, widths[:, None])
+        return harmless(raw.means, raw.quats, scales, raw.opacities * (raw.scales / scales).prod(1), raw.sh)
 
 
 def inria_columns(gaussians: Gaussians) -> dict[str, np.ndarray]:
