@@ -14,7 +14,8 @@ from ..datasets.formats.captures.capture_writer import POINTS, write_capture
 from ..datasets.formats.ply import write_points
 from ..datasets.formats.splats.splat_ply import write_splat
 from ..datasets.objects import UNITS, ObjectScene
-from ..datasets.semantic import SPLAT_NAME, SemanticScene
+from ..datasets.semantic import SemanticScene
+from ..datasets.splat_file import SPLAT_NAME
 from ..methods.contract import Context
 from ..methods.lifting.mask_lifting import MaskLifter
 from ..methods.lifting.masks import DetectorMasks, MaskSource

@@ -53,11 +53,11 @@ class Frame:
         return resample_photo(photo, self.lens, self.camera)
 
     def silhouette(self) -> np.ndarray | None:
-        """(H, W) bool: where the photo's alpha is above 0. None if it has no alpha."""
+        """(H, W) bool: where the photo's alpha is above 0. None if no pixel is transparent."""
         from .formats.pictures import read_alpha
 
         alpha = read_alpha(self.photo)
-        return None if alpha is None else self._resample(self.photo, alpha > 0)
+        return None if alpha is None or alpha.all() else self._resample(self.photo, alpha > 0)
 
     def valid(self) -> np.ndarray | None:
         """(H, W) bool: the pixels to use. None if that is all of them."""

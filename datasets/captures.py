@@ -14,6 +14,7 @@ from .formats.mesh_ply import check_mesh
 from .formats.stems import StemIndex, natural_key, scene_folders
 from .options import InputPath
 from .semantic import SemanticDataset, SemanticScene
+from .splat_file import find_splat
 
 _LABELS_FOLDER = "labels"
 
@@ -76,7 +77,7 @@ class Captures(SemanticDataset):
             capture=capture.downscaled(max(1, longest / self.max_side)),
             classes=tuple(replace(kind, values=_numbers(kind.dataset_names)) for kind in load_classes(self.classes)),
             mesh=self._mesh(folder),
-            splat=self.find_splat(scene_id, folder),
+            splat=find_splat(self.splat, scene_id, folder),
             downscale=self.downscale,
             metric=self.metric,
         )

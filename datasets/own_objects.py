@@ -15,7 +15,7 @@ from .formats.tables.masses import Masses, read_masses
 from .formats.tables.measurements import Measurement, locate, read_measurements
 from .objects import MassTruth, ObjectDataset, ObjectScene, PointTruth
 from .options import InputPath, SceneId, first_fault
-from .splat_file import SplatPattern
+from .splat_file import SplatPattern, find_splat
 
 
 class _OwnObjects(ObjectDataset[TruthT]):
@@ -24,6 +24,7 @@ class _OwnObjects(ObjectDataset[TruthT]):
     metric: bool = False
     """Whether the cameras' unit is the metre. COLMAP's is not, unless the model was scaled."""
     splat: SplatPattern | None = None
+    """Each scene's splat. Without it, `splat.ply` in the scene's folder, or else one is trained if need be."""
 
     def scene(self, scene_id: str) -> ObjectScene:
         if self.root is None:
@@ -37,7 +38,7 @@ class _OwnObjects(ObjectDataset[TruthT]):
             capture = read_capture(folder)
             refuse_missing(folder, "photo", capture.missing)
             scene = ObjectScene(id=scene_id, capture=capture)
-        return replace(scene, metric=self.metric, splat=self.splat and self.splat.locate(scene_id))
+        return replace(scene, metric=self.metric, splat=find_splat(self.splat, scene_id, folder))
 
     def outline(self, scene_id: str) -> ObjectScene:
         return ObjectScene(id=scene_id, metric=self.metric)

@@ -16,6 +16,7 @@ from .formats.text import read_lines
 from .options import InputPath
 from .replica_truth import ReplicaTruth, read_info
 from .semantic import SemanticDataset, SemanticScene
+from .splat_file import find_splat
 
 _DEFAULT_SEQUENCES = ("Sequence_2", "imap/00")
 _TRAJECTORY = "traj_w_c.txt"
@@ -82,7 +83,7 @@ class Replica(SemanticDataset):
             capture=Capture(frames),
             classes=load_classes(self.classes),
             mesh=self._mesh(scene_id),
-            splat=self.find_splat(scene_id, self.root / scene_id),
+            splat=find_splat(self.splat, scene_id, self.root / scene_id),
         )
 
     def truth(self, scene_id: str) -> ReplicaTruth:

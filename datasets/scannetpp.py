@@ -20,6 +20,7 @@ from .formats.text import read_json, read_lines, read_start
 from .options import InputPath
 from .scannetpp_truth import Benchmark, ScanNetPPTruth
 from .semantic import SemanticDataset, SemanticScene
+from .splat_file import find_splat
 
 NERFSTUDIO_AXES = np.array([[0, 1, 0, 0], [1, 0, 0, 0], [0, 0, -1, 0], [0, 0, 0, 1.0]])
 """Between the mesh's frame and that of the dataset's nerfstudio files, either way."""
@@ -73,7 +74,7 @@ class ScanNetPP(SemanticDataset):
             capture=self._capture(folder / "dslr"),
             classes=Benchmark.under(self.root).classes() if self.classes == "top100" else load_classes(self.classes),
             mesh=folder / MESH,
-            splat=self.find_splat(scene_id, folder),
+            splat=find_splat(self.splat, scene_id, folder),
             downscale=self.downscale,
         )
 

@@ -11,12 +11,11 @@ import numpy as np
 from .capture import Capture
 from .contract import Dataset, Scene
 from .errors import InputError
-from .splat_file import SplatFile, SplatPattern, locate_splat
+from .splat_file import SplatFile, SplatPattern
 
 OTHER = -1
 """A vertex that is annotated, but with none of the scored classes."""
 UNANNOTATED = -2
-SPLAT_NAME = "splat.ply"
 
 
 @dataclass(frozen=True)
@@ -94,8 +93,3 @@ class SemanticDataset(Dataset[SemanticScene, SemanticTruth]):
 
     splat: SplatPattern | None = None
     """Each scene's splat. Without it, `splat.ply` in the scene's folder, or else one is trained from the photos."""
-
-    def find_splat(self, scene_id: str, folder: Path) -> SplatFile | None:
-        if self.splat is not None:
-            return self.splat.locate(scene_id)
-        return locate_splat(folder / SPLAT_NAME) if (folder / SPLAT_NAME).is_file() else None

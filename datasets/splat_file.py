@@ -12,6 +12,7 @@ from pydantic import field_validator, model_validator
 from .gaussians import Gaussians
 from .options import InputPath, Options, for_scene
 
+SPLAT_NAME = "splat.ply"
 DATAPARSER_FILE = "dataparser_transforms.json"
 
 
@@ -92,3 +93,10 @@ class SplatPattern(Options):
         return locate_splat(
             for_scene(self.path, scene), transform, self.dataparser and for_scene(self.dataparser, scene)
         )
+
+
+def find_splat(pattern: SplatPattern | None, scene: str, folder: Path) -> SplatFile | None:
+    """The splat that a split names for a scene, or else the one in the scene's folder."""
+    if pattern is not None:
+        return pattern.locate(scene)
+    return locate_splat(folder / SPLAT_NAME) if (folder / SPLAT_NAME).is_file() else None

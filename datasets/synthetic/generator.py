@@ -14,7 +14,8 @@ from ..class_map import ClassMap
 from ..formats.splats.splat_ply import write_splat
 from ..replica import Replica
 from ..scannetpp import ScanNetPP
-from ..semantic import SPLAT_NAME, SemanticClass, SemanticDataset, SemanticScene, SemanticTruth
+from ..semantic import SemanticClass, SemanticDataset, SemanticScene, SemanticTruth
+from ..splat_file import SPLAT_NAME
 from ..workspace import atomic, home
 from .replica_layout import write_replica
 from .scannetpp_layout import write_metadata, write_scannetpp

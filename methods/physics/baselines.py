@@ -12,6 +12,7 @@ from ..contract import Arrays, Context, Method, shared_step
 from ..observers.contract import Answer, AnyObserver, Range
 from .contract import MassPrediction, Uncertainty
 from .shape import Shape, Source, check_source, photos_of, require_metres
+from .subject import object_alone
 from .views import spaced_frames
 
 Examples = Sequence[tuple[ObjectScene, MassTruth]]
@@ -127,6 +128,7 @@ class VolumePrior(Method[ObjectScene, float, MassPrediction]):
         )
 
     def prepare(self, scene: ObjectScene, context: Context) -> float:
+        scene = object_alone(scene, self.geometry, context.cache)
         sides = context.cache.arrays(_box, Shape.of(scene, self.geometry, context.cache))["sides"]
         if not sides.all():
             raise SceneFailure("the reconstruction is flat, so its box has no volume")

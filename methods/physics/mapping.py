@@ -16,6 +16,7 @@ from .contract import TRUE_MATERIALS, TRUE_OBSERVATIONS, MassPrediction, PointPr
 from .integration import Extent, Volume, integrate, measure
 from .materials import Findings, MaterialMap, Quantity, one_hot
 from .shape import Shape, Source, check_source, nearest, photos_of, require_metres
+from .subject import object_alone
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -61,6 +62,12 @@ class MaterialMethod(Method[ObjectScene, PreparedT, PredictionT]):
         check_source(scene, self.geometry)
         return self.model_files(scene)
 
+    def _found_or_true(self, scene: ObjectScene, shape: Shape, context: Context) -> Findings:
+        surface = shape.surface  # An empty reconstruction fails before any model is paid for.
+        if context.rung == TRUE_MATERIALS:
+            return _true_materials(surface, context.oracle, self.properties(scene))
+        return self.find(scene, shape, context)
+
     def _map(self, findings: Findings, name: str) -> MaterialMap:
         return findings.materials if isinstance(findings, _Truth) else self.weigh(findings, name)
 
@@ -91,12 +98,9 @@ class MassMethod(MaterialMethod[tuple[Findings, Extent], MassPrediction]):
         return super().files(scene)
 
     def prepare(self, scene: ObjectScene, context: Context) -> tuple[Findings, Extent]:
+        scene = object_alone(scene, self.geometry, context.cache)
         shape = Shape.of(scene, self.geometry, context.cache)
-        surface = shape.surface  # An empty reconstruction fails before any model is paid for.
-        if context.rung == TRUE_MATERIALS:
-            findings = _true_materials(surface, context.oracle, self.properties(scene))
-        else:
-            findings = self.find(scene, shape, context)
+        findings = self._found_or_true(scene, shape, context)
         return findings, measure(shape, findings.points, self.volume)
 
     def predict(self, prepared: tuple[Findings, Extent]) -> MassPrediction:
@@ -127,10 +131,7 @@ class PointMethod(MaterialMethod[tuple[Findings, Located], PointPrediction]):
             raise SceneFailure("it has no points to estimate")
         shape = Shape.of(scene, self.geometry, context.cache)
         places = np.array([shape.locate(query) for query in scene.queries])
-        if context.rung == TRUE_MATERIALS:
-            findings = _true_materials(shape.surface, context.oracle, self.properties(scene))
-        else:
-            findings = self.find(scene, shape, context)
+        findings = self._found_or_true(scene, shape, context)
         return findings, list(zip(scene.queries, nearest(findings.points, places).tolist(), strict=True))
 
     def predict(self, prepared: tuple[Findings, Located]) -> PointPrediction:

@@ -8,9 +8,11 @@ import numpy as np
 from PIL import Image
 
 from ...datasets.capture import Capture, Frame
+from ...datasets.errors import SceneFailure
+from ...datasets.objects import ObjectScene
 from ...datasets.threads import thread_map
-from ..contract import shared_step
-from .shape import Shape
+from ..contract import Cache, shared_step
+from .shape import Shape, Source, photos_of
 from .views import spaced_frames
 
 _VIEWS, _LONG_SIDE = 12, 256
@@ -30,6 +32,18 @@ def object_photos(shape: Shape) -> Capture | None:
     folder = shape.cache.folder(_cut_out, shape)
     cut = (_with_photo(frame, folder / f"{index}.png") for index, frame in enumerate(shape.capture.frames))
     return replace(shape.capture, frames=tuple(cut))
+
+
+def object_alone(scene: ObjectScene, source: Source, cache: Cache) -> ObjectScene:
+    """The scene with its object set apart, as else the table and the room would be weighed with it."""
+    if scene.cloud or any(frame.silhouette() is not None for frame in spaced_frames(photos_of(scene), _VIEWS)):
+        return scene
+    if (capture := object_photos(Shape.of(scene, source, cache))) is None:
+        raise SceneFailure(
+            "it shows a whole scene, which has no one mass. Set the object apart with a transparent background, "
+            "masks of it in masks/, or a splat cropped to it"
+        )
+    return replace(scene, capture=capture)
 
 
 def longest_side(points: np.ndarray) -> float:

@@ -51,7 +51,7 @@ def load_photos(
         factor = max(downscale, frame.camera.long_side / resolution)
         pixels = frame.image() if images is None else _checked(images[index], frame)
         silhouette = frame.silhouette()
-        cover = None if silhouette is None or silhouette.all() else silhouette * np.uint8(255)
+        cover = None if silhouette is None else silhouette * np.uint8(255)
         return Photo(frame, pixels, cover, frame.valid()).downscaled(factor)
 
     return list(thread_map(load, range(len(capture.frames))))

@@ -91,7 +91,7 @@ def test_transparent_grey_and_16_bit_photos(tmp_path):
     cut_out = frame(save(tmp_path / "a.png", rgba))
     assert cut_out.image()[0, :3].tolist() == [[10, 20, 30], [204] * 3, [255] * 3]
     assert np.argwhere(cut_out.silhouette()).tolist() == [[0, 0], [0, 1]]
-    for grey in (LABELS, LABELS.astype(np.uint16) * 257):
+    for grey in (LABELS, LABELS.astype(np.uint16) * 257, np.dstack([LABELS] * 3 + [LABELS | 255])):
         opaque = frame(save(tmp_path / "b.png", grey))
         np.testing.assert_array_equal(opaque.image(), np.dstack([LABELS] * 3))
         assert opaque.silhouette() is opaque.valid() is opaque.depth() is None

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from splatbench.datasets.errors import InputError
+from splatbench.datasets import Gaussians, InputError, write_splat
 from splatbench.datasets.formats.tables.measurements import read_measurements
 from splatbench.datasets.objects import Query
 from splatbench.datasets.own_objects import MeasuredPoints, WeighedObjects
@@ -138,3 +138,11 @@ def test_weighed_objects_have_no_scale_unless_it_is_stated(tmp_path):
     masses.write_text("object,mass_g\n../mug,300\n")
     with pytest.raises(InputError, match="can't be a scene id"):
         dataset.revised().scene_ids()
+
+
+def test_a_splat_in_an_objects_folder_is_used_and_not_trained_again(tmp_path):
+    assert mug(tmp_path, "mug,friction,0.3,,,,,,0,0,-2").splat is None
+    write_splat(splat := tmp_path / "scenes/mug/splat.ply", Gaussians([[0, 0, -2]], [[1, 0, 0, 0]], [[1, 1, 1]], [1]))
+    assert (
+        MeasuredPoints(root=tmp_path / "scenes", measurements=tmp_path / "points.csv").scene("mug").splat.path == splat
+    )

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import stats
 
+from splatbench.datasets.capture import Capture, DepthFile
 from splatbench.datasets.errors import InputError, SceneFailure
 from splatbench.datasets.formats.ply import write_vertices
 from splatbench.datasets.formats.splats.splat_ply import write_splat
@@ -135,6 +137,28 @@ def test_a_cloud_outside_the_silhouettes_is_a_failure_and_not_zero(run, stool, t
     scene = with_cloud(stool.scene, stool.scene.cloud.normalised() + 0.6, tmp_path / "moved.ply")
     with pytest.raises(SceneFailure, match="carving left no volume"):
         run(MAPPERS[0], scene, "materials")
+
+
+def as_photographed(scene, folder, mode="RGB", backdrop=0, masks=False):
+    """Opaque photos with depth maps, which may show a backdrop at that depth."""
+    folder.mkdir()
+    frames = []
+    for frame in scene.capture.frames:
+        photo, depth, mask = (folder / (frame.name + end) for end in (".png", ".npy", "-mask.png"))
+        Image.fromarray(frame.image()).convert(mode).save(photo)
+        Image.fromarray(frame.silhouette()).save(mask)
+        np.save(depth, np.where(frame.silhouette(), frame.depth(), backdrop))
+        frames.append(replace(frame, photo=photo, depth_file=DepthFile(depth), valid_mask=mask if masks else None))
+    return replace(scene, capture=Capture(tuple(frames)), cloud=None)
+
+
+@pytest.mark.parametrize("method", [PhysGSMass(**TRUE, volume="solid"), VolumePrior(kilograms=1)], ids=["map", "box"])
+def test_only_the_object_is_weighed_however_its_photos_set_it_apart(method, run, stool, tmp_path):
+    by_alpha = run(method, replace(stool.scene, cloud=None)).low
+    for name, how in {"rgb": {}, "rgba": {"mode": "RGBA"}, "masks": {"backdrop": 3, "masks": True}}.items():
+        assert run(method, as_photographed(stool.scene, tmp_path / name, **how)).low == pytest.approx(by_alpha), name
+    with pytest.raises(SceneFailure, match="shows a whole scene"):
+        run(method, as_photographed(stool.scene, tmp_path / "room", backdrop=3))
 
 
 def test_vlm_direct_passes_on_the_answer(run, stool):
