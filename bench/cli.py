@@ -18,13 +18,21 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
 ProtocolName = Annotated[str, typer.Argument(metavar="PROTOCOL", help="A YAML file, or a name from `bench list`.")]
 Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="a.b=value", help="Change one setting. Repeat it for more.")
 ]
-StoredResults = Annotated[list[str], typer.Argument(metavar="RESULTS...", help="Results folders or MLflow run ids.")]
+StoredResults = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="RESULTS...", help="Results folders, MLflow run ids, or protocols' names for their newest runs."
+    ),
+]
+CaptureFolder = Annotated[Path, typer.Argument(metavar="CAPTURE", help="A folder of photos with their poses.")]
 NewFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder; by default, one in the workspace.")]
 
 
@@ -44,16 +52,31 @@ class Format(StrEnum):
     csv = "csv"
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"splatbench {version('splatbench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """The options that come before any command."""
+
+
 @app.command()
 def run(
     protocol: ProtocolName,
     out: NewFolder = None,
     overrides: Overrides = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Run on this many local processes.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, metavar="N", help="Run on this many local processes.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on an existing Dask cluster.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the inputs and count the model calls.")] = False,
 ) -> None:
-    """Run a protocol: predict, score, write the results and log them to MLflow."""
+    """Run a protocol: predict, score, and log the results to MLflow."""
     if not dry_run:
         mlflow_process.start()
     from .commands.dry_run import rehearse
@@ -122,11 +145,16 @@ def report(results: StoredResults, out: NewFolder = None) -> None:
 
 @app.command()
 def score(
-    results: Annotated[str, typer.Argument(metavar="RESULTS", help="A results folder or MLflow run id.")],
+    results: Annotated[
+        str,
+        typer.Argument(
+            metavar="RESULTS", help="A results folder, an MLflow run id, or a protocol's name for its newest run."
+        ),
+    ],
     overrides: Overrides = None,
     out: NewFolder = None,
 ) -> None:
-    """Score stored predictions under another rule, without running a method."""
+    """Score a run's stored predictions again, under another rule."""
     mlflow_process.start()
     from .commands.score import rescore
 
@@ -135,11 +163,13 @@ def score(
 
 @app.command()
 def export(
-    source: Annotated[str, typer.Argument(metavar="PROTOCOL|RESULTS")],
+    source: Annotated[
+        str, typer.Argument(metavar="PROTOCOL|RESULTS", help="A protocol; or a results folder or MLflow run id.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
     overrides: Overrides = None,
 ) -> None:
-    """Write a protocol's frames, cameras and masks without truth, or results as ScanNet++ submissions."""
+    """Write a protocol's scenes without truth, or ScanNet++ submissions."""
     from .commands.export import export_to
 
     export_to(source, out, overrides or [])
@@ -167,7 +197,7 @@ def prune(parts: Annotated[list[str] | None, typer.Argument(help="Names from `be
 
 
 @app.command()
-def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
+def ui(port: Annotated[int, typer.Option(min=1, max=65535, metavar="N")] = 5000) -> None:
     """Open the MLflow UI on this workspace, on 127.0.0.1."""
     from .commands.ui import serve
 
@@ -176,11 +206,15 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
 
 @app.command()
 def train(
-    capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A folder of photos with their poses.")],
+    capture: CaptureFolder,
     out: Annotated[Path, typer.Option(metavar="SPLAT.ply", help="The splat to write.")],
     overrides: Overrides = None,
 ) -> None:
-    """Train a splat from posed photos."""
+    """Train a splat from posed photos.
+
+    --set takes preset (quick, lifter or physgs), iterations, resolution, sh_degree, max_gaussians, holdout, seed and
+    device.
+    """
     from .commands.train import train_capture
 
     train_capture(capture, out, overrides or [])
@@ -189,11 +223,22 @@ def train(
 @app.command()
 def predict(
     method: Annotated[str, typer.Argument(metavar="METHOD", help="A name from `bench list`.")],
-    capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A folder of photos with their poses.")],
+    capture: CaptureFolder,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for what it finds.")],
     overrides: Overrides = None,
 ) -> None:
-    """Run a method on your own capture, with no ground truth."""
+    """Run a method on your own capture, with no ground truth.
+
+    \b
+    --set takes the method's keys (see `bench list METHOD`), and:
+      splat=FILE              your splat; by default CAPTURE/splat.ply, or one is trained
+      train=PRESET            how to train it
+      metric=true             the capture's lengths are metres
+      resolution=1600         larger photos are shrunk to this
+      'classes=[chair, bed]'  lifting: what to label; by default, what is detected
+      length=0.25             physics: the object's longest side in metres, for a mass
+      'points=[[x, y, z]]'    physics: where to read the properties
+    """
     from .commands.predict import predict_capture
 
     predict_capture(method, capture, out, overrides or [])

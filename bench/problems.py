@@ -16,7 +16,7 @@ _MOST_SHOWN = 20
 class Problems:
     def __init__(self, origin: str) -> None:
         self.origin = origin
-        self._places: dict[str, list[str]] = {}
+        self._places: dict[str, dict[str, None]] = {}
 
     @contextmanager
     def at(self, *place: str, fatal: bool = False) -> Iterator[None]:
@@ -35,7 +35,7 @@ class Problems:
             self.raise_any()
 
     def add(self, message: str, *place: str) -> None:
-        self._places.setdefault(message, []).append(".".join(place))
+        self._places.setdefault(message, {})[".".join(place)] = None
 
     def raise_any(self) -> None:
         lines = []

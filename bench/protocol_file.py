@@ -8,6 +8,9 @@ from ..datasets.errors import InputError, unknown_name
 from ..datasets.formats.text import parse_yaml, read_yaml
 from .protocol import Protocol, validate
 
+_BARE = {"train": "preset", "refit": "preset", "splat": "path"}
+"""What a bare value under these keys stands for. Under any other, it is the `use` of a part."""
+
 
 def shipped_protocols() -> dict[str, Path]:
     return {path.stem: path for path in sorted((Path(__file__).parents[1] / "protocols").glob("*.yaml"))}
@@ -16,12 +19,16 @@ def shipped_protocols() -> dict[str, Path]:
 def load_protocol(reference: str | Path, overrides: Sequence[str] = ()) -> Protocol:
     """Load a file, or a shipped protocol by its name. A shipped one's paths are relative to the working folder."""
     path, shipped = Path(reference), shipped_protocols()
+    if path.suffix == ".py":
+        raise InputError(f"{path} is not a protocol: name its class in one, as in `use: {path.name}:MyClass`")
     if path.is_file():
         base = path.absolute().parent
     elif str(reference) in shipped:
         path, base = shipped[str(reference)], Path.cwd()
     elif path.is_dir():
         raise InputError(f"{path} is a folder: name the protocol's YAML file")
+    elif Path(f"{path}.yaml").is_file():
+        raise InputError(f"{path} does not exist; did you mean {path}.yaml?")
     elif path.suffix or len(path.parts) > 1:
         raise InputError(f"{path} does not exist")
     else:
@@ -51,12 +58,13 @@ def _replaced(node: Any, keys: str, value: Any) -> Any:
         index = int(key)
         return [*node[:index], _replaced(node[index], rest, value) if rest else value, *node[index + 1 :]]
     if isinstance(node, str):
-        raise LookupError(f"'{node}' has no keys: set the whole value, as in '{{use: {node}, {key}: ...}}'")
+        raise LookupError(f"'{node}' has no keys")
     changed = dict(node or {})
     # A method's name may hold dots.
     key = max((name for name in map(str, changed) if f"{keys}.".startswith(f"{name}.")), key=len, default=key)
     if rest := keys[len(key) + 1 :]:
-        changed[key] = _replaced(changed.get(key), rest, value)
+        inner = changed.get(key)
+        changed[key] = _replaced({_BARE.get(key, "use"): inner} if isinstance(inner, str) else inner, rest, value)
     elif value is None:
         changed.pop(key, None)
     else:

@@ -1,11 +1,13 @@
 """Write a run's results folder whole, or not at all; and open one."""
 
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 from uuid import uuid4
 
 import yaml
@@ -28,6 +30,15 @@ def choose_folder(out: Path | None, name: str, started: datetime) -> Path:
     """Where the results will go. It is asked before the run, so that no work is lost to a bad `--out`."""
     folder = out or home() / "results" / f"{folder_name(name)[:80]}-{started:%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
     return check_new_folder(folder)
+
+
+def newest_folders() -> dict[str, Path]:
+    """By the protocol's name, its newest results among those that `choose_folder` placed in the workspace."""
+    found = []
+    for record in (home() / "results").glob("*/run.json"):
+        if parts := re.fullmatch(r"(.+)-(\d{8}-\d{6})-[0-9a-f]{4}", record.parent.name):
+            found.append((parts[2], record.stat().st_mtime_ns, unquote(parts[1]), record.parent))
+    return {name: folder for *_, name, folder in sorted(found)}
 
 
 def check_new_folder(folder: Path) -> Path:
@@ -80,7 +91,9 @@ def _write_report(results: Results, folder: Path, published: Sequence[Published]
 
 def open_folder(folder: Path) -> Results:
     if not (folder / "run.json").is_file():
-        raise InputError(f"{folder} is not a results folder: it has no run.json")
+        names = ", ".join(sorted(newest_folders()))
+        hint = names and f". A protocol's name stands for its newest run in the workspace: {names}"
+        raise InputError(f"{folder} is not a results folder: it has no run.json{hint}")
     try:
         return Results.read(folder)
     except (OSError, ValueError) as error:

@@ -9,22 +9,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..datasets import plugins
-from ..datasets.errors import InputError
+from ..datasets.errors import InputError, unknown_name
 from ..datasets.workspace import home
 from ..metrics.intervals import DEFAULT_INTERVAL
 from ..reports.results import Origin, Results, RunRecord
 from .comparable import check_comparable
 from .merging import Source, merge
-from .results_folder import open_folder
+from .progress import err
+from .results_folder import newest_folders, open_folder
 from .summary import summarise
 from .tasks.contract import Task
 from .tracking import connect, tracking_uri
 
-_RUN_ID = re.compile(r"[0-9a-f]{32}")
+
+def is_run_id(reference: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-fA-F]{32}", reference))
 
 
 def open_results(references: Sequence[str]) -> Results:
-    """Merge results folders and MLflow runs. A child run stands for its method alone.
+    """Merge results folders, protocols' newest runs and MLflow runs. A child run stands for its method alone.
 
     Raises InputError for runs that were not scored on the same scenes, truths and rule.
     """
@@ -51,14 +54,25 @@ def task_of(run: RunRecord) -> Task:
 
 def _open(reference: str) -> Source:
     path = Path(reference).expanduser()
+    if not (path / "run.json").is_file() and (newest := newest_folders().get(reference)):
+        err.print(f"{reference}: its newest run in the workspace is {newest}", style="dim")
+        path = newest
     if path.is_dir():
         results = _located(open_folder(path), path.resolve())
         return Source(reference, path.resolve().name, results, list(results.run.methods))
-    if _RUN_ID.fullmatch(reference.lower()):
+    if is_run_id(reference):
         return _from_mlflow(reference.lower())
     if (path.parent / "run.json").is_file() and path.is_file():
         raise InputError(f"{reference} is a file: name its results folder, {path.parent}")
-    raise InputError(f"{reference} is neither a results folder nor an MLflow run id of 32 hexadecimal digits")
+    if path.is_file():
+        raise InputError(
+            f"{reference} is a file, not results. `bench run` makes those from a protocol, "
+            "which scores a file of predictions as a method: `{use: predictions, path: FILE}`"
+        )
+    raise InputError(
+        f"{reference} is neither a results folder nor an MLflow run id of 32 hexadecimal digits, nor a protocol with "
+        f"a run in {home()}: {unknown_name('name', reference, newest_folders())}"
+    )
 
 
 def _located(results: Results, folder: Path) -> Results:

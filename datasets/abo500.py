@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from .errors import InputError
+from .errors import InputError, wrong_level
 from .formats.captures.abo_scene import read_abo_scene
 from .formats.tables.masses import Masses, read_masses
 from .formats.text import read_json
@@ -22,12 +22,16 @@ class Abo500(ObjectDataset[MassTruth]):
     citation: ClassVar[str | None] = "collins2022abo"
 
     root: InputPath
+    """The folder that holds `splits.json`, `filtered_product_weights.json` and `scenes/`."""
     split: Literal["train", "val", "test", "all"]
     masses: InputPath | None = None
     """A JSON file or table to use in place of the dataset's own masses."""
 
     def available(self) -> list[str]:
         path = self.root / SPLITS_FILE
+        if not path.exists():
+            hint = wrong_level(self.root, lambda near: (near / SPLITS_FILE).is_file())
+            raise InputError(f"{path}: no such file. `root` is the folder with it and {MASSES_FILE}{hint}")
         try:
             splits = TypeAdapter(dict[str, list[SceneId]]).validate_python(read_json(path))
         except ValidationError as error:

@@ -1,13 +1,11 @@
 """Users' own labelled scenes: a folder for each, with a capture and a PLY whose vertices carry labels."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from .captures_truth import CapturesTruth
-from .class_map import ClassMap, load_classes
+from .class_map import OwnClassMap, load_own_classes
 from .errors import InputError, refuse_missing
 from .formats.captures.capture_folder import read_capture
 from .formats.mesh_ply import check_mesh
@@ -19,16 +17,12 @@ from .splat_file import find_splat
 _LABELS_FOLDER = "labels"
 
 
-def _numbers(names: tuple[str, ...]) -> tuple[int, ...]:
-    return tuple(int(name) for name in names if name.isdecimal() and int(name) < 65536)
-
-
 class Captures(SemanticDataset):
     """Your own posed photos, scored against a labelled mesh or point cloud."""
 
     root: InputPath
     """The folder of scenes."""
-    classes: ClassMap
+    classes: OwnClassMap
     """A map from the files' values to names, such as `{1: teddy bear, 2: bed}`; or a class list, by its labels."""
     mesh: str = "mesh.ply"
     """The labelled mesh or point cloud, within each scene's folder."""
@@ -45,23 +39,6 @@ class Captures(SemanticDataset):
     metric: bool = False
     """Whether lengths are metres. Those of photogrammetry are not, and radii then come from the splat's spacing."""
 
-    @field_validator("classes", mode="before")
-    @classmethod
-    def _accept_map_of_values(cls, given: Any) -> Any:
-        """The values become the classes' dataset names, so a class may have several, and 0."""
-        if not isinstance(given, dict):
-            return given
-        values: dict[str, list[int]] = {}
-        for value, name in given.items():
-            if not str(value).isdecimal() or int(value) > 65534 or not isinstance(name, str):
-                raise ValueError(f"write each class as `value: name`, with a value up to 65534, not `{value}: {name}`")
-            values.setdefault(name, []).append(int(value))
-        spare = next(label for label in range(1, 65536) if label not in set(map(int, given)))
-        return [
-            {"name": name, "label": max(own) or spare, "dataset_names": list(map(str, own))}
-            for name, own in values.items()
-        ]
-
     def available(self) -> list[str]:
         if (self.root / self.mesh).is_file():
             raise InputError(f"{self.root}: this is one scene; `root` is the folder above it, which holds the scenes")
@@ -75,7 +52,7 @@ class Captures(SemanticDataset):
         return SemanticScene(
             id=scene_id,
             capture=capture.downscaled(max(1, longest / self.max_side)),
-            classes=tuple(replace(kind, values=_numbers(kind.dataset_names)) for kind in load_classes(self.classes)),
+            classes=load_own_classes(self.classes),
             mesh=self._mesh(folder),
             splat=find_splat(self.splat, scene_id, folder),
             downscale=self.downscale,

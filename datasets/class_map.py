@@ -1,13 +1,14 @@
 """Which classes are scored, and what a dataset and a detector call them."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Discriminator, Field, Tag, TypeAdapter, ValidationError, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, TypeAdapter, ValidationError, model_validator
 
 from .errors import InputError, repeated, unknown_name
 from .formats.text import read_yaml
@@ -48,6 +49,33 @@ ClassMap = Annotated[
 """The type of a `classes:` key: a shipped map's name, a YAML file, or the list that such a file holds."""
 
 
+def _from_values(given: Any) -> Any:
+    """The values become the classes' dataset names, so a class may have several, and 0."""
+    if not isinstance(given, dict):
+        return given
+    values: dict[str, list[int]] = {}
+    for value, name in given.items():
+        if not str(value).isdecimal() or int(value) > 65534 or not isinstance(name, str):
+            raise ValueError(f"write each class as `value: name`, with a value up to 65534, not `{value}: {name}`")
+        values.setdefault(name, []).append(int(value))
+    spare = next(label for label in range(1, 65536) if label not in set(map(int, given)))
+    return [
+        {"name": name, "label": max(own) or spare, "dataset_names": list(map(str, own))} for name, own in values.items()
+    ]
+
+
+OwnClassMap = Annotated[ClassMap, BeforeValidator(_from_values)]
+"""For a user's own label files: a `ClassMap`, or a map from the files' values to names."""
+
+
+def load_own_classes(source: str | Path | Sequence[ClassEntry | str]) -> tuple[SemanticClass, ...]:
+    """The classes of an `OwnClassMap` value, each with the values that stand for it."""
+    return tuple(
+        replace(kind, values=tuple(int(name) for name in kind.dataset_names if name.isdecimal() and int(name) < 65536))
+        for kind in load_classes(source)
+    )
+
+
 @cache
 def coco_names() -> tuple[str, ...]:
     """The 80 COCO classes. A name's label is its index + 1."""
@@ -59,7 +87,7 @@ def load_classes(source: str | Path | Sequence[ClassEntry | str]) -> tuple[Seman
     if isinstance(source, str):
         shipped = {path.stem: path for path in _SHIPPED.glob("*.yaml")}
         if source not in shipped:
-            raise InputError(unknown_name("class map", source, shipped))
+            raise InputError(f"{unknown_name('class map', source, shipped)} (a list of classes is written [{source}])")
         source = shipped[source]
     where = str(source) if isinstance(source, Path) else "classes"
     given = read_yaml(source) if isinstance(source, Path) else source

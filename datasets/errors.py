@@ -1,8 +1,10 @@
 """The errors that users are meant to read, and help in wording them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -39,3 +41,12 @@ def refuse_missing(where: Path, kind: str, missing: Sequence[str]) -> None:
     if missing:
         named = name_some(missing)
         raise InputError(f"{where}: {len(missing)} posed frame(s) have no {kind}: {named}. Is the download whole?")
+
+
+def wrong_level(folder: Path, fits: Callable[[Path], object]) -> str:
+    """The end of a message about `folder`: a question if one just below or above it `fits`, and otherwise nothing."""
+    for near in (*sorted(islice(folder.glob("[!.]*/"), 100)), *folder.parents[:2]):
+        with suppress(OSError, InputError):
+            if fits(near):
+                return f". Did you mean {near}?"
+    return ""

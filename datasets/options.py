@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, Val
 
 from .errors import unknown_name
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_VARIABLE = re.compile(r"\$\{(\w+)\}|^\$(\w+)(?=[/\\]|$)")
 
 
 class Options(BaseModel):
@@ -36,8 +36,8 @@ class Options(BaseModel):
 
 def _locate(path: Path, info: ValidationInfo) -> Path:
     def expand(variable: re.Match[str]) -> str:
-        if not (value := os.environ.get(variable[1])):
-            raise ValueError(f"the environment variable {variable[1]} is not set")
+        if not (value := os.environ.get(name := variable[1] or variable[2])):
+            raise ValueError(f"the environment variable {name} is not set")
         return value
 
     base = (info.context or {}).get("base", Path.cwd())
@@ -45,7 +45,7 @@ def _locate(path: Path, info: ValidationInfo) -> Path:
 
 
 InputPath = Annotated[Path, AfterValidator(_locate)]
-"""A path in a protocol: `${VARIABLE}` and `~` are expanded, and it is relative to the protocol's file."""
+"""A path in a protocol: `${VARIABLE}`, a leading `$VARIABLE` and `~` are expanded. It is relative to the file."""
 
 
 def for_scene(pattern: Path, scene: str) -> Path:

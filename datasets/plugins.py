@@ -39,7 +39,8 @@ def load_class(group: str, name: str, base: Path) -> type[Options]:
     elif name.endswith(".py"):
         raise ValueError(f"name the class too, as in {name}:MyClass")
     else:
-        raise ValueError(unknown_name("name", name, registered(group)))
+        fault = unknown_name("name", name, registered(group))
+        raise ValueError(fault if fault.endswith("?") else f"{fault}; or name your own class as FILE.py:Class")
     if not (isinstance(found, type) and issubclass(found, Options)):
         raise ValueError(f"{name} is not a subclass of splatbench's Method, Dataset or other Options")
     if missing := sorted(found.__abstractmethods__):

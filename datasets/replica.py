@@ -8,7 +8,7 @@ from pydantic import Field
 from .camera import Camera
 from .capture import Capture, DepthFile, Frame
 from .class_map import ClassMap, load_classes, refuse_unmatched
-from .errors import InputError, refuse_missing, unknown_name
+from .errors import InputError, refuse_missing, unknown_name, wrong_level
 from .formats.mesh_ply import check_mesh
 from .formats.pictures import picture_size
 from .formats.stems import scene_folders
@@ -19,6 +19,7 @@ from .semantic import SemanticDataset, SemanticScene
 from .splat_file import find_splat
 
 _DEFAULT_SEQUENCES = ("Sequence_2", "imap/00")
+_SCENE_KINDS = ("room_", "office_", "apartment_", "frl_apartment_", "hotel_")
 _TRAJECTORY = "traj_w_c.txt"
 
 
@@ -54,12 +55,22 @@ class Replica(SemanticDataset):
     classes: ClassMap = "replica"
 
     def available(self) -> list[str]:
-        if found := [folder.name for folder in scene_folders(self.root) if self._sequences(folder)]:
+        if found := self._scenes_in(self.root):
             return found
+        hint = wrong_level(self.root, self._scenes_in)
         raise InputError(
-            f"{self.root}: no scene here has a sequence such as <scene>/Sequence_2/{_TRAJECTORY}. "
-            "The Replica release holds no photos: add Semantic-NeRF's or vMAP's renders"
+            f"{self.root}: no scene here has a sequence such as <scene>/Sequence_2/{_TRAJECTORY}"
+            + (hint or ". The Replica release holds no photos: add Semantic-NeRF's or vMAP's renders")
         )
+
+    def _scenes_in(self, root: Path) -> list[str]:
+        """A folder of scenes is not itself a scene, whose sequences would be `room_0/Sequence_2` and so on."""
+        found = {folder.name: self._sequences(folder) for folder in scene_folders(root)}
+        return [
+            scene
+            for scene, names in found.items()
+            if self.sequence in names or not all(name.startswith(_SCENE_KINDS) for name in names)
+        ]
 
     def scene(self, scene_id: str) -> SemanticScene:
         sequence = self._sequence(scene_id)
@@ -101,7 +112,8 @@ class Replica(SemanticDataset):
                 check_mesh(mesh, face="object_id")
                 return mesh
         raise InputError(
-            f"{folder}: no mesh_semantic.ply here or in habitat/. Name the Replica release's folder with `meshes:`"
+            f"{folder.parent}: no <scene>/habitat/mesh_semantic.ply, nor <scene>/mesh_semantic.ply. Unpack the Replica "
+            "release into this folder, or name its own with `meshes:`"
         )
 
     @staticmethod

@@ -11,7 +11,7 @@ from pydantic import Field
 from .camera import Camera, focal_and_centre
 from .capture import Capture, Frame
 from .class_map import ClassMap, load_classes, refuse_unmatched
-from .errors import InputError, refuse_missing, unknown_name
+from .errors import InputError, refuse_missing, unknown_name, wrong_level
 from .formats.captures.colmap import find_points, model_suffix, read_colmap
 from .formats.captures.transforms import read_transforms
 from .formats.mesh_ply import check_mesh
@@ -102,7 +102,10 @@ class ScanNetPP(SemanticDataset):
     def _folders(self) -> dict[str, Path]:
         parents = [self.root / name for name in ("validation_data", "data") if (self.root / name).is_dir()]
         if not parents:
-            raise InputError(f"{self.root}: no `data` folder here. `root` is the folder with `data` and `metadata`")
+            hint = wrong_level(self.root, lambda near: (near / "metadata").is_dir())
+            raise InputError(
+                f"{self.root}: no `data` folder here. `root` is the folder with `data` and `metadata`{hint}"
+            )
         return {folder.name: folder for parent in parents for folder in scene_folders(parent)}
 
     def _folder(self, scene_id: str) -> Path:

@@ -1,26 +1,21 @@
-"""What the commands on a user's own capture share: reading it, `--set`, and finding or training its splat."""
+"""What the commands on a user's own capture share: reading it, finding or training its splat, and the output."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
 
+import yaml
 from pydantic import Field
 
-from ...datasets import Capture, InputError, read_capture
-from ...datasets.errors import unknown_name
+from ...datasets import Capture, InputError, plugins, read_capture
+from ...datasets.errors import name_some
 from ...datasets.options import Options
 from ...datasets.splat_file import SplatFile, SplatPattern, locate_splat
+from ...datasets.workspace import atomic
 from ...methods.contract import Cache
 from ...methods.training import TrainSettings, trained_splat
-from ..problems import Problems
 from ..progress import err
-from ..protocol_file import with_overrides
-
-OptionsT = TypeVar("OptionsT", bound=Options)
-
-_NAMES_SHOWN = 10
 
 
 class CaptureSettings(Options):
@@ -46,6 +41,8 @@ class CaptureSettings(Options):
         """The splat on disk, with its header checked; None if one is to be trained, and that can be done."""
         if self.splat and self.train:
             raise InputError("give `splat` or `train`, not both")
+        if folder.is_file():  # A transforms.json stands for its folder.
+            folder = folder.parent
         if self.splat:
             return self.splat.locate(folder.resolve().name)
         if not self.train and (folder / "splat.ply").is_file():
@@ -56,27 +53,19 @@ class CaptureSettings(Options):
     def find_or_train_splat(self, folder: Path, capture: Capture, cache: Cache) -> SplatFile:
         return self.given_splat(folder) or trained_splat(cache, capture, self.train or TrainSettings())
 
+    @contextmanager
+    def writing(self, out: Path, method: Options) -> Iterator[Path]:
+        """A folder that becomes `out` once it is whole, with a record of what was run."""
+        with atomic(out) as draft:
+            draft.mkdir()
+            yield draft
+            used = plugins.describe(method) | self.model_dump(mode="json")
+            (draft / "settings.yaml").write_text(yaml.safe_dump(used, sort_keys=False), encoding="utf-8")
+
 
 def open_capture(folder: Path) -> Capture:
     capture = read_capture(folder)
     if missing := capture.missing:
-        names = ", ".join(missing[:_NAMES_SHOWN]) + (", ..." if missing[_NAMES_SHOWN:] else "")
+        names = name_some(missing)
         err.print(f"{folder}: {len(missing)} posed frames have no photo, and are left out: {names}", style="yellow")
     return capture
-
-
-def parse_overrides(overrides: Sequence[str]) -> dict[str, Any]:
-    return with_overrides({}, overrides)
-
-
-def take_settings(kind: type[OptionsT], given: dict[str, Any]) -> OptionsT:
-    """Validate the keys that belong to `kind`, and remove them from `given`."""
-    for key in given.keys() - kind.model_fields.keys():
-        if get_close_matches(key, kind.model_fields, cutoff=0.85):
-            raise InputError(f"--set: {unknown_name('key', key, kind.model_fields)}")
-    return validate_settings(kind, {key: given.pop(key) for key in kind.model_fields if key in given})
-
-
-def validate_settings(kind: type[OptionsT], given: dict[str, Any]) -> OptionsT:
-    with Problems("--set").at(fatal=True):
-        return kind.model_validate(given, context={"base": Path.cwd()})

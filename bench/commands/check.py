@@ -4,13 +4,17 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ...datasets import plugins
+from ...datasets.errors import InputError
 from ...datasets.formats.describe import describe
 from .. import progress
 from ..cache import workspace_cache
 from ..plan import Plan, make_plan
-from ..progress import err, out
+from ..progress import out
 from ..protocol import candidates
 from ..protocol_file import load_protocol, shipped_protocols
+from .output import show_failures
+
+_OTHER_FILES = "If it is no splat or capture, but a dataset or predictions, check a protocol that names it."
 
 
 def check_target(target: str, overrides: Sequence[str]) -> int:
@@ -27,7 +31,15 @@ def check_target(target: str, overrides: Sequence[str]) -> int:
         or (path.is_dir() and target in shipped_protocols())
     ):
         return check_protocol(target, overrides)
-    for line in describe(path):
+    if overrides:
+        raise InputError(f"{path} is checked as it lies on disk: --set is for a protocol, a method or a dataset")
+    try:
+        lines = describe(path)
+    except InputError as error:
+        if path.suffix.lower() == ".ply" or str(error).endswith("?"):
+            raise
+        raise InputError(f"{error}\n{_OTHER_FILES}") from None
+    for line in lines:
         out.print(line)
     return 0
 
@@ -42,9 +54,8 @@ def check_protocol(reference: str, overrides: Sequence[str]) -> int:
 def report_plan(plan: Plan, other_failures: Iterable[str] = ()) -> int:
     """Describe the run, and return the exit status that it is known to have."""
     _describe(plan)
-    failures = [*(f"{method} on {scene}: {cause}" for (method, scene), cause in plan.foreseen.items()), *other_failures]
-    for failure in failures:
-        err.print(f"will fail: {failure}", style="red")
+    failures = [*other_failures, *(f"{method} on {scene}: {cause}" for (method, scene), cause in plan.foreseen.items())]
+    show_failures([f"will fail: {failure}" for failure in failures])
     out.print(f"{len(failures)} will fail; the rest is ready to run." if failures else "Ready to run.")
     return 1 if failures else 0
 
@@ -57,7 +68,8 @@ def _describe(plan: Plan) -> None:
         sources = " and ".join(map(plugins.name_of, protocol.splits[split]))
         training = ""
         if plan.training and (untrained := sum(protocol.task.lacks_splat(case.scene) for case in cases)):
-            training = f"; {untrained} need a splat, trained with the {plan.training.preset} preset"
+            steps = plan.training.recipe().iterations
+            training = f"; {untrained} need a splat, trained with the {plan.training.preset} preset in {steps:,} steps"
         out.print(f"  split {split}: {len(cases)} {simulated}scenes of {sources}{training}")
     for entry in protocol.entries:
         count = len(candidates(entry.tuning.select))

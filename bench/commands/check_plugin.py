@@ -16,14 +16,14 @@ from ..conformance.method import check_method
 from ..conformance.tracks import tracks_of
 from ..problems import Problems
 from ..progress import out
-from ..protocol_file import with_overrides
+from .settings import parse_overrides
 
 _STYLES = {"ok": "green", "FAILED": "red", "skipped": "dim"}
 
 
 def check_plugin(target: str, groups: Sequence[str], overrides: Sequence[str]) -> int:
     """Check each class that `target` names: a file, one class of a file, or a name in these entry-point groups."""
-    problems, given, failed = Problems(target), with_overrides({}, overrides), 0
+    problems, given, failed = Problems(target), parse_overrides(overrides), 0
     with problems.at(fatal=True):
         kinds = [plugins.load_class(group, name, Path.cwd()) for group in groups or [""] for name in _names(target)]
     parts = []

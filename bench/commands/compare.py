@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 from ...datasets.errors import InputError
 from ...reports.comparison import comparison_tables
-from ...reports.terminal import to_terminal
 from ..comparison import compare
-from ..progress import out
 from ..stored import open_results
-from .table import write
+from .output import show_tables
 
 
 def print_comparison(references: Sequence[str], baseline: str, style: str | None) -> None:
@@ -16,8 +14,4 @@ def print_comparison(references: Sequence[str], baseline: str, style: str | None
     tables = list(comparison_tables(results, compare(results, baseline)))
     if not tables:
         raise InputError(f"these results have no method to compare with {baseline}: name another run as well")
-    if style:
-        write(tables, style)
-        return
-    for table in tables:
-        out.print(to_terminal(table), "", soft_wrap=False)
+    show_tables(tables, style)

@@ -12,14 +12,16 @@ from ..progress import out
 from ..protocol_file import load_protocol, shipped_protocols
 from ..results_folder import check_new_folder
 from ..scene_export import export_scenes
+from ..stored import is_run_id
 from ..stored_run import StoredRun
 from ..submission import write_submissions
 
 
 def export_to(source: str, out_folder: Path, overrides: Sequence[str]) -> None:
     path = Path(source).expanduser()
-    is_run_id = len(source) == 32 and source.isalnum() and not path.exists()
-    if is_run_id or (path.is_dir() and (source not in shipped_protocols() or (path / "run.json").is_file())):
+    if (is_run_id(source) and not path.exists()) or (
+        path.is_dir() and (source not in shipped_protocols() or (path / "run.json").is_file())
+    ):
         write = partial(write_submissions, StoredRun.open(source, overrides))
     else:
         write = partial(export_scenes, load_protocol(source, overrides))

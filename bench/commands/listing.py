@@ -3,7 +3,9 @@
 import inspect
 import json
 from collections.abc import Iterator
+from typing import Literal, get_args, get_origin
 
+from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 from rich.table import Table
 from rich.text import Text
@@ -19,7 +21,7 @@ def list_all() -> None:
     for title, group in _groups():
         _print(title, [(name, _summary(group, name)) for name in plugins.registered(group)])
     _print("Protocols", [(name, read_yaml(path)["description"]) for name, path in shipped_protocols().items()])
-    out.print("`bench list NAME` shows one's settings.")
+    out.print("`bench list NAME` shows one's settings, or prints a protocol for you to copy.")
 
 
 def show_settings(name: str) -> None:
@@ -33,13 +35,16 @@ def show_settings(name: str) -> None:
         known = [name for _, group in _groups() for name in plugins.registered(group)]
         raise InputError(unknown_name("name", name, [*known, *shipped_protocols()]))
     for title, entry in found:
-        rows = []
-        for key, field in entry.load().model_fields.items():
-            default = "(required)"
-            if not field.is_required():
-                default = json.dumps(to_jsonable_python(field.get_default(call_default_factory=True), fallback=str))
-            rows.append((key, default, " ".join((field.description or "").split())))
-        _print(f"{title}: {name}", rows)
+        _print(f"{title}: {name}", [_setting(key, field) for key, field in entry.load().model_fields.items()])
+
+
+def _setting(key: str, field: FieldInfo) -> tuple[str, str, str]:
+    default, meaning = "(required)", (field.description or "").split()
+    if not field.is_required():
+        default = json.dumps(to_jsonable_python(field.get_default(call_default_factory=True), fallback=str))
+    if get_origin(field.annotation) is Literal:
+        meaning.append(f"One of: {', '.join(map(str, get_args(field.annotation)))}.")
+    return key, default, " ".join(meaning)
 
 
 def _groups() -> Iterator[tuple[str, str]]:

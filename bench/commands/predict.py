@@ -7,16 +7,19 @@ from ...datasets import plugins
 from ...datasets.errors import InputError, unknown_name
 from ..activity import at_work
 from ..problems import Problems
-from .capture_settings import parse_overrides
+from ..progress import out
+from .settings import parse_overrides
 
 
-def predict_capture(method: str, capture: Path, out: Path, overrides: Sequence[str]) -> None:
+def predict_capture(method: str, capture: Path, out_folder: Path, overrides: Sequence[str]) -> None:
     if _task_of(method) == "semantic":
         from .predict_semantic import predict_semantic as predict
     else:
         from .predict_physics import predict_physics as predict
     with at_work():
-        predict(method, capture, out, parse_overrides(overrides))
+        predict(method, capture, out_folder, parse_overrides(overrides))
+    for path in sorted(out_folder.resolve().iterdir()):
+        out.print(f"Wrote {path}")
 
 
 def _task_of(method: str) -> str:

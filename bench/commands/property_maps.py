@@ -1,27 +1,51 @@
-"""Write a capture's materials, properties and uncertainties as splats and pictures."""
+"""Write a capture's materials, properties and uncertainties as splats, tables and pictures."""
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...datasets.formats.ply import write_vertices
 from ...datasets.formats.splats.labelled_splat import with_flat_colours, write_labelled_splat
 from ...datasets.formats.splats.splat_formats import read_stored
 from ...datasets.formats.splats.splat_ply import inria_columns, write_splat
-from ...datasets.objects import UNITS
+from ...datasets.objects import PROPERTIES, UNITS
+from ...methods.physics.contract import MassPrediction
 from ...methods.physics.materials import MaterialMap
-from ...methods.physics.shape import Shape
+from ...methods.physics.shape import Shape, nearest
 from ...methods.physics.views import evenly_spaced
 from ...methods.splat import render
 from ...reports.overlays import class_colours, side_by_side
 from ...reports.property_pictures import ColourScale
+from ...reports.results import to_csv
 from .. import progress
+from .capture_mass import Weigher
 
 _PICTURES, _HEIGHT = 4, 400
 
 
-def point_values(maps: Mapping[str, MaterialMap], rows: np.ndarray) -> dict[str, np.ndarray]:
+def write_findings(
+    folder: Path, method: Weigher, shape: Shape, findings: Any, mass: MassPrediction | None, places: np.ndarray
+) -> list[pd.DataFrame]:
+    """Write the maps and tables, and return the tables to show."""
+    maps = {name: method.weigh(findings, name) for name in PROPERTIES}
+    _write_maps(folder, shape, maps, nearest(findings.points, shape.gaussians.means))
+    materials = pd.DataFrame(mass.details["materials"] if mass else maps["density"].rows())
+    tables = {"materials": materials.rename_axis("label").reset_index()}
+    if len(places):
+        rows = nearest(findings.points, places)
+        names = np.array(maps["density"].materials)[maps["density"].weights[rows].argmax(1)]
+        position = dict(zip("xyz", places.T, strict=True))
+        tables["points"] = pd.DataFrame(position | {"material": names} | _point_values(maps, rows))
+    for name, table in (tables | {"replies": pd.DataFrame(findings.details.get("replies", []))}).items():
+        if len(table):
+            (folder / f"{name}.csv").write_text(to_csv(table), encoding="utf-8")
+    return [table.drop(columns=table.filter(regex="aleatoric|epistemic").columns) for table in tables.values()]
+
+
+def _point_values(maps: Mapping[str, MaterialMap], rows: np.ndarray) -> dict[str, np.ndarray]:
     """Each property at these points and, where the method states them, its two standard deviations."""
     columns = {}
     for name, materials in maps.items():
@@ -32,9 +56,9 @@ def point_values(maps: Mapping[str, MaterialMap], rows: np.ndarray) -> dict[str,
     return columns
 
 
-def write_maps(folder: Path, shape: Shape, maps: Mapping[str, MaterialMap], rows: np.ndarray) -> None:
+def _write_maps(folder: Path, shape: Shape, maps: Mapping[str, MaterialMap], rows: np.ndarray) -> None:
     """`rows` gives each of the shape's Gaussians its point in the maps."""
-    columns, names = point_values(maps, rows), maps["density"].materials
+    columns, names = _point_values(maps, rows), maps["density"].materials
     material = maps["density"].weights[rows].argmax(1)
     stored = read_stored(shape.splat.path) if shape.splat else shape.gaussians
     if shape.splat:

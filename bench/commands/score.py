@@ -14,7 +14,7 @@ from ..results_folder import Unit, choose_folder, write_results
 from ..stored_run import StoredRun
 from ..summary import summarise
 from ..tasks.contract import Score
-from .run import announce
+from .output import announce
 
 
 def rescore(reference: str, overrides: Sequence[str], out_folder: Path | None) -> int:

@@ -1,17 +1,13 @@
 """`bench table`."""
 
-import sys
 from collections.abc import Iterable, Sequence
 
 from ...datasets.errors import InputError
 from ...metrics.statistics import PooledRatio
 from ...reports.ablation import ablation_tables
 from ...reports.breakdowns import per_class_tables, per_scene_tables
-from ...reports.latex import to_latex
-from ...reports.markdown import to_markdown
 from ...reports.published import Published
 from ...reports.results import Results
-from ...reports.spreadsheet import to_spreadsheet
 from ...reports.table import Table
 from ...reports.tables import by_method, default_tables, summaries, summary_tables
 from .. import literature
@@ -19,6 +15,7 @@ from ..comparison import compare_on
 from ..progress import err
 from ..split_scores import repeats
 from ..stored import open_results, task_of
+from .output import show_tables
 
 
 def print_tables(references: Sequence[str], style: str, kinds: Sequence[str], with_published: bool) -> None:
@@ -30,14 +27,7 @@ def print_tables(references: Sequence[str], style: str, kinds: Sequence[str], wi
         raise InputError(lacking if kinds else "these results hold no scores")
     if not all(found.values()):
         err.print(f"note: {lacking}")
-    write(tables, style)
-
-
-def write(tables: Sequence[Table], style: str) -> None:
-    """To stdout as UTF-8, whatever the locale, since it is meant for a file."""
-    render = {"latex": to_latex, "markdown": to_markdown}.get(style)
-    text = render(tables, literature.references()) if render else to_spreadsheet(tables)
-    sys.stdout.buffer.write(text.encode())
+    show_tables(tables, style)
 
 
 def _tables(results: Results, kind: str, published: Sequence[Published]) -> Iterable[Table]:

@@ -10,7 +10,8 @@ from ...methods.training import TrainSettings, train
 from .. import progress
 from ..activity import at_work
 from ..fingerprint import fingerprint
-from .capture_settings import open_capture, parse_overrides, validate_settings
+from .capture_settings import open_capture
+from .settings import parse_overrides, validate_settings
 
 
 def train_capture(folder: Path, out: Path, overrides: Sequence[str]) -> None:

@@ -48,8 +48,12 @@ class MassFile(Method[ObjectScene, MassPrediction, MassPrediction]):
     """JSON of `{scene: [low, high]}` or `{scene: mass}`, or a table of `scene,low,high` or `scene,mass`. In kg."""
 
     def files(self, scene: ObjectScene) -> MassPrediction:
-        answer = self._answers.get(scene.id, f"{self.path} has no prediction for it")
-        if isinstance(answer, str):
+        if scene.id not in self._answers:
+            spellings = {scene.id.casefold(), scene.id.casefold().partition("_")[0]}  # ABO's product id.
+            alike = (name for name in self._answers if name.casefold() in spellings)
+            hint = next((f"; it has '{name}', but names must match exactly" for name in alike), "")
+            raise SceneFailure(f"{self.path} has no prediction for it{hint}")
+        if isinstance(answer := self._answers[scene.id], str):
             raise SceneFailure(answer)
         return answer
 

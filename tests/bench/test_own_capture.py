@@ -12,7 +12,7 @@ from PIL import Image
 from plyfile import PlyData, PlyElement
 from scipy.spatial import KDTree
 
-from splatbench.datasets import read_splat
+from splatbench.datasets import extras, read_splat
 from splatbench.datasets.formats.splats.splat_ply import write_splat
 from splatbench.datasets.synthetic.rooms import SyntheticRooms
 
@@ -131,6 +131,7 @@ def test_a_splat_in_another_frame_is_stopped(bench, room, tmp_path):
         (["lifter", "--set", "masks=annotation"], "made from the truth"),
         (["lifter", "--set", "masks.path=labels"], "name the classes"),
         (["lifter", "--set", "clases=[bed]"], "did you mean 'classes'"),
+        (["lifter", "--set", "classes=chair,bed"], "is written [chair,bed]"),
     ],
 )
 def test_mistakes_are_named(bench, tmp_path, arguments, message):
@@ -170,3 +171,27 @@ def test_train_writes_a_splat_and_never_overwrites(bench, room, tmp_path):
     assert "Held out 1 photos: PSNR" in bench(*arguments).out
     assert 0 < len(read_splat(out)) <= 500
     assert "never overwritten" in bench(*arguments).err
+
+
+def test_classes_may_map_the_values_of_label_images_to_names(bench, room, tmp_path):
+    capture = save_capture(tmp_path / "my capture", room)
+    label(bench, capture, tmp_path / "by list")
+    for file in (capture / "labels").iterdir():
+        coco = np.array(Image.open(file))
+        chair = 1 + 6 * (np.arange(coco.shape[1]) % 2)
+        Image.fromarray(np.select([coco == 57, coco == 61], [chair, 2], coco).astype(np.uint8)).save(file)
+    settings = "--set", f"masks.path={capture / 'labels'}", "--set", "classes={1: seat, 7: seat, 2: desk}"
+    # The poses' file stands for its folder, whose splat.ply is used.
+    assert bench("predict", "lifter", capture / "transforms.json", "--out", tmp_path / "by map", *settings).status == 0
+    listed, mapped = (PlyData.read(tmp_path / out / "labelled.ply")["vertex"]["label"] for out in ("by list", "by map"))
+    assert np.array_equal(mapped, np.select([listed == 57, listed == 61], [7, 2]))
+    assert mapped.any()
+
+
+def test_all_missing_extras_are_named_at_once(bench, room, tmp_path, monkeypatch):
+    capture = save_capture(tmp_path / "capture", room)
+    (capture / "splat.ply").unlink()
+    monkeypatch.setattr(extras, "find_spec", lambda _: None)
+    for method in ("lifter", "physgs"):
+        message = bench("predict", method, capture, "--out", tmp_path / "out").err
+        assert all(f"-m pip install 'splatbench[{extra}]'" in message for extra in ("train", "models"))

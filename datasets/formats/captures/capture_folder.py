@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...capture import Capture
-from ...errors import InputError
+from ...errors import InputError, wrong_level
 from ..pictures import is_black_and_white
 from ..stems import StemIndex, natural_key
 from ..text import read_json
@@ -37,6 +37,14 @@ def _find_transforms(folder: Path) -> Path | None:
     return next(iter(found.values()), None)
 
 
+def _photos(folder: Path) -> Path:
+    return next((folder / place for place in _PHOTO_PLACES if (folder / place).is_dir()), folder)
+
+
+def _is_capture(folder: Path) -> bool:
+    return bool(_find_transforms(folder) or (_photos(folder) != folder and _find_model(folder)))
+
+
 def _leads_back_to_colmap(transforms: Path) -> bool:
     given = read_json(transforms)
     return isinstance(given, dict) and given.get("applied_transform") is not None
@@ -53,7 +61,7 @@ def find_poses(folder: Path) -> Path:
             return transforms
         raise InputError(
             f"{folder}: no camera poses here: expected a COLMAP model (sparse/0/cameras.bin and images.bin, or .txt) "
-            "or transforms.json. For bare photos, run COLMAP first"
+            "or transforms.json" + (wrong_level(folder, _is_capture) or ". For bare photos, run COLMAP first")
         )
     transforms = folder / "transforms.json"
     return transforms if transforms.is_file() and _leads_back_to_colmap(transforms) else model
@@ -77,8 +85,10 @@ def read_capture(folder: str | Path) -> Capture:
     folder = Path(os.path.abspath(folder))
     poses = find_poses(folder)
     if poses.is_dir():
-        photos = next((folder / place for place in _PHOTO_PLACES if (folder / place).is_dir()), folder)
-        capture = read_colmap(poses, photos)
+        try:
+            capture = read_colmap(poses, _photos(folder))
+        except InputError as error:  # A model's own folder has poses, and no photos.
+            raise InputError(f"{error}{wrong_level(folder, _is_capture) if poses == folder else ''}") from None
     else:
         capture, folder = read_transforms(poses), poses.parent
         if capture.points_file is None and (model := _find_model(folder)) and _leads_back_to_colmap(poses):

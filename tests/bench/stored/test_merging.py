@@ -25,6 +25,20 @@ def test_mlflow_runs_open_after_their_folder_is_gone(run_masses, bench):
     assert child.predictions("it's", "test", 0, "S001") is None
 
 
+def test_a_protocols_name_stands_for_its_newest_run(run_masses, bench, workspace, tmp_path):
+    run_masses("elsewhere", TRUTH, {"one": [1, 2, 3], "two": [2, 2, 2]}, name="my trial")
+    first, second = (bench("run", tmp_path / "protocol.yaml", f"--set=scoring.clamp_kg=[1, {top}]") for top in (9, 2))
+    bench("run", tmp_path / "protocol.yaml", "--set=name=my trial-2")
+    for command in (["table"], ["compare", "--baseline", "one"]):
+        named = bench(*command, "my trial")
+        assert named.out == bench(*command, second.folder).out != bench(*command, first.folder).out
+        assert str(second.folder) in named.err
+    assert bench("score", "my trial").record["scoring"] == {"clamp_kg": [1, 2]}
+    assert "did you mean 'my trial'" in bench("table", "my trail").err
+    assert "newest run in the workspace: my trial, my trial-2" in bench("table", workspace / "results").err
+    assert "use: predictions" in bench("score", tmp_path / "0.json").err
+
+
 @pytest.mark.parametrize(
     ("reference", "cause"), [("0" * 32, "can't be read"), ("x' OR 1=1", "neither a results folder")]
 )
