@@ -17,8 +17,8 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def thread_map(work: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
-    """Yield results in order. Unlike `Executor.map`, it reads only a little ahead, so memory stays flat."""
+def thread_map(work: Callable[[T], R], items: Iterable[T], threads: int | None = None, ahead: int = 1) -> Iterator[R]:
+    """Yield results in order. Unlike `Executor.map`, it keeps only `ahead` items waiting, so memory stays flat."""
     threads = threads or thread_count()
     if threads == 1:
         yield from map(work, items)
@@ -28,7 +28,7 @@ def thread_map(work: Callable[[T], R], items: Iterable[T], threads: int | None =
     try:
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > threads:
+            if len(pending) >= threads + ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 
 from ...datasets.gaussians import Gaussians
 from ...datasets.threads import thread_map
-from ..splat.compiled import kernel
-from ..splat.projection import apply, axes_of, mix, read_only, row_of
+from ..splat.compiled import kernel, read_only
+from ..splat.vectors import apply, axes_of, mix, row_of
 
 _NEIGHBOURS = 12
 _LEAST_SEEN = 1e-3

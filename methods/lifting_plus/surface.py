@@ -19,7 +19,7 @@ from ...datasets.formats.ply import read_ply_header
 from ...datasets.geometry.mesh import area_normals, triangulate, unit_vectors
 from ...datasets.threads import thread_map
 from ..splat.compiled import kernel
-from ..splat.projection import dot, mix, row_of
+from ..splat.vectors import dot, mix, row_of
 
 _NEIGHBOURS = 12
 _BEND = 4.0

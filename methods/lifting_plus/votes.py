@@ -13,12 +13,14 @@ from ...datasets.threads import thread_map
 from ..contract import Arrays, shared_step
 from ..lifting.geometry import Geometry
 from ..lifting.mask_lifting import Voting, read_view
-from ..lifting.stored_masks import UNSCORED, Masks
+from ..lifting.stored_masks import Masks
+from ..splat.ballots import vote_columns
 from ..splat.compiled import kernel
 from ..splat.projection import OPACITY, U_DY, V_DX, X, Y, project
 from ..splat.rules import resolve
+from ..splat.tally import add_rows, add_votes
 from ..splat.tiling import band_rows
-from ..splat.votes import add_votes, band_votes, mark_labels, relabel
+from ..splat.votes import band_votes
 from .naming import Regions, connected_masks, rename
 
 VOTING = Voting("gsplat", all_views_vote=False, background_confidence=1)
@@ -79,20 +81,14 @@ def view_votes(
     classes: np.ndarray,
     weighting: Weighting,
 ) -> ViewVotes:
-    columns, present = labels.clip(0, UNSCORED).astype(np.uint32, order="C"), np.zeros(UNSCORED + 1, bool)
-    mark_labels(columns.ravel(), present)
-    held = np.flatnonzero(present[classes])
-    table = np.full(len(present), len(held), np.uint32)
-    table[classes[held]] = np.arange(len(held))
-    relabel(columns.ravel(), table)
-    columns = columns.view(np.int32)
+    columns, held, _ = vote_columns(labels, classes, all_vote=False)
 
     shapes = gaussians.means, gaussians.quats, gaussians.scales, gaussians.opacities
     projection = project(*shapes, camera, resolve(VOTING.rules))
     ids, by_row = projection.ids, replace(projection, ids=np.arange(len(projection.ids)))
     votes = np.zeros((len(ids), len(held) + 1), np.float32)
     for rows in band_rows(camera):
-        _add_rows(*band_votes(by_row, rows, columns, confidence, len(held) + 1), votes)
+        add_rows(*band_votes(by_row, rows, columns, confidence, len(held) + 1), votes)
     rule = float(weighting.visibility_power), weighting.centre_vote, weighting.equal_views
     pixels, centres = np.zeros(len(ids), np.float32), np.full(len(ids), -1, np.int32)
     _weigh(projection.ellipses, columns, rule, votes, pixels, centres)
@@ -104,13 +100,6 @@ def view_votes(
     places = masks[kept].astype(np.int32), ids[rows[kept]].astype(np.int32)
     by_mask = csr_array((given[kept], places), shape=(len(values), len(gaussians)))
     return ViewVotes(ids, votes, pixels, Regions(by_mask, held[values], held))
-
-
-@kernel
-def _add_rows(rows: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
-    for index in range(len(rows)):
-        for column in range(values.shape[1]):
-            sums[rows[index], column] += values[index, column]
 
 
 @kernel

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
+import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
 # The kernels allocate nothing, so they need no reference counts, which would be atomic operations in hot loops.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False, "no_cfunc_wrapper": True}
-_SHARED_SOURCES = ("compiled.py", "lanes.py", "compositing.py", "projection.py", "painting_gradient.py")
-_SHARED_DIGEST = crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED_SOURCES))
+_SHARED_DIGEST = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -27,3 +27,10 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A part of kernels."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view that Numba types alike for writable and memory-mapped input, so that a kernel compiles once."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -10,9 +10,11 @@ import torch
 from ...datasets.camera import Camera
 from ...datasets.gaussians import Gaussians
 from ..gpu import gpu_turn
-from .evidence import Ballot, Evidence
-from .projection import LOW_PASS, NEAR
-from .votes import add_votes
+from .ballots import Ballot
+from .evidence import Evidence
+from .frustum import NEAR
+from .projection import LOW_PASS
+from .tally import add_votes
 
 _DEVICE = "cuda"
 _CHANNELS = 32

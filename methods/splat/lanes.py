@@ -1,14 +1,13 @@
 """Sixteen float32 values as one Numba value, which LLVM maps to AVX-512, AVX2 or NEON registers.
 
-In a kernel, `Lanes` take + - * / < > >= with each other and with numbers. Numba's own vectoriser can't keep
-sums in registers across the rows of a tile, and does not use 512-bit vectors.
+In a kernel, `Lanes` take + - * / < > >= == with each other and with numbers. Numba's own vectoriser can't keep
+sums in registers across the rows of a block, and does not use 512-bit vectors.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
@@ -35,16 +34,13 @@ class _VectorModel(models.PrimitiveModel):
 _lanes, _mask = _Vector("Lanes", _FLOATS), _Vector("LaneMask", _FLAGS)
 
 
-def aligned(*shape: int) -> np.ndarray:
-    """Float32 zeros that start on a cache line."""
-    size = int(np.prod(shape))
-    room = np.zeros(size + WIDTH, np.float32)
-    start = -room.ctypes.data // 4 % WIDTH
-    return room[start : start + size].reshape(shape)
-
-
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order))
+
+
+def _repeat(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(number.type, WIDTH)(ir.Undefined), number, ir.IntType(32)(0))
+    return _shuffle(builder, first, [0] * WIDTH)
 
 
 def _convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
@@ -52,8 +48,7 @@ def _convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any) ->
     if isinstance(given, types.Array):
         return context.make_array(given)(context, builder, value).data
     if wanted is _lanes and given is not _lanes:
-        number = context.cast(builder, value, given, types.float32)
-        return _shuffle(builder, builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0)), [0] * WIDTH)
+        return _repeat(builder, context.cast(builder, value, given, types.float32))
     return context.cast(builder, value, given, wanted)
 
 
@@ -86,11 +81,15 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
+def _address(builder: Any, array: Any, offset: Any) -> Any:
+    return builder.bitcast(builder.gep(array, [offset]), ir.VectorType(array.type.pointee, WIDTH).as_pointer())
+
+
 _OPERANDS = ((_lanes, _lanes), (_lanes, types.Number), (types.Number, _lanes))
 for _symbol, _code in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
     for _name in (getattr(operator, _symbol), getattr(operator, f"i{_symbol}")):
         _define(_name, _lanes, _OPERANDS[0], lambda b, x, y, op=_code: getattr(b, op)(x, y, flags=_FUSED), *_OPERANDS)
-for _name, _code in ((operator.lt, "<"), (operator.gt, ">"), (operator.ge, ">=")):
+for _name, _code in ((operator.lt, "<"), (operator.gt, ">"), (operator.ge, ">="), (operator.eq, "==")):
     _define(_name, _mask, _OPERANDS[0], lambda b, x, y, op=_code: b.fcmp_ordered(op, x, y), *_OPERANDS)
 
 
@@ -107,13 +106,22 @@ def ramp(builder: Any, start: Any) -> Any:
 
 @_primitive(_lanes, types.Array, types.intp)
 def load(builder: Any, array: Any, offset: Any) -> Any:
-    """The values from a flat offset into a contiguous float32 array. Bounds are not checked."""
-    return builder.load(builder.bitcast(builder.gep(array, [offset]), _FLOATS.as_pointer()), align=4)
+    """The values from a flat offset into a contiguous float32 or int32 array. Bounds are not checked."""
+    values = builder.load(_address(builder, array, offset), align=4)
+    return values if values.type == _FLOATS else builder.sitofp(values, _FLOATS)
 
 
 @_primitive(types.none, types.Array, types.intp, _lanes)
 def store(builder: Any, array: Any, offset: Any, values: Any) -> None:
-    builder.store(values, builder.bitcast(builder.gep(array, [offset]), _FLOATS.as_pointer()), align=4)
+    """The reverse of `load`. Values for an integer array are rounded towards zero."""
+    whole = isinstance(array.type.pointee, ir.IntType)
+    builder.store(builder.fptosi(values, _INTEGERS) if whole else values, _address(builder, array, offset), align=4)
+
+
+@_primitive(types.none, types.Array, types.intp, types.int32)
+def store_number(builder: Any, array: Any, offset: Any, number: Any) -> None:
+    """`store` of one integer in every lane, which may be too large for a float32 to hold."""
+    builder.store(_repeat(builder, number), _address(builder, array, offset), align=4)
 
 
 @_primitive(types.none, types.Array, types.intp)
@@ -147,6 +155,13 @@ def total(builder: Any, values: Any) -> Any:
 
 
 @_primitive(_lanes, _lanes, _lanes)
+def pair_sums(builder: Any, first: Any, second: Any) -> Any:
+    """The sums of neighbouring lanes: eight of `first`, then eight of `second`."""
+    even, odd = (_INTEGERS(list(range(start, 2 * WIDTH, 2))) for start in (0, 1))
+    return builder.fadd(builder.shuffle_vector(first, second, even), builder.shuffle_vector(first, second, odd))
+
+
+@_primitive(_lanes, _lanes, _lanes)
 def at_least(builder: Any, values: Any, floor: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", values, floor), values, floor)
 
@@ -166,10 +181,10 @@ def magnitude(builder: Any, values: Any) -> Any:
     return _call(builder, f"llvm.fabs.v{WIDTH}f32", _FLOATS, values)
 
 
-@_primitive(_lanes, _lanes)
-def exp2(builder: Any, power: Any) -> Any:
-    """2 ** power within 3e-7, for powers from -125 to 125."""
-    rounder = _FLOATS([1.5 * 2**23] * WIDTH)  # Adding it leaves the nearest integer in the low bits.
+@_primitive(_lanes, _lanes, _lanes)
+def exp2(builder: Any, power: Any, whole: Any) -> Any:
+    """2 ** (power + whole) within 3e-7, for sums from -125 to 125. Adding the whole number rounds nothing."""
+    rounder = builder.fadd(whole, _FLOATS([1.5 * 2**23] * WIDTH))  # It leaves the nearest integer in the low bits.
     rounded = builder.fadd(power, rounder)
     fraction = builder.fsub(power, builder.fsub(rounded, rounder))
     value = _FLOATS([0.001326473] * WIDTH)

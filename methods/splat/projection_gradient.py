@@ -2,28 +2,11 @@
 
 import numpy as np
 
-from .compiled import inlined, kernel
+from .compiled import inlined, kernel, read_only
+from .frustum import camera_numbers, in_camera, jacobian_row
 from .painting_gradient import GU, GUU, GUV, GV, GVV, G
-from .projection import (
-    OPACITY,
-    U_DX,
-    U_DY,
-    V_DX,
-    WHITENING,
-    Projection,
-    Vector,
-    apply,
-    axes_of,
-    camera_numbers,
-    cross,
-    dot,
-    in_camera,
-    jacobian_row,
-    mix,
-    read_only,
-    row_of,
-    times,
-)
+from .projection import OPACITY, U_DX, U_DY, V_DX, WHITENING, Projection
+from .vectors import Vector, apply, axes_of, cross, dot, mix, row_of, times
 
 
 def project_backward(

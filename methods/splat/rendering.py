@@ -10,7 +10,7 @@ from ...datasets.errors import InputError
 from ...datasets.gaussians import Gaussians
 from .devices import Device, device_for
 from .painting import paint
-from .projection import DEPTH, project
+from .projection import project
 from .rules import GSPLAT
 from .shading import degree_of, shade
 
@@ -57,7 +57,7 @@ def _draw(gaussians: Gaussians, camera: Camera, colours: np.ndarray) -> np.ndarr
     projection = project(gaussians.means, gaussians.quats, gaussians.scales, gaussians.opacities, camera, GSPLAT)
     values = np.ones((len(projection.ids), colours.shape[-1] + 2), np.float32)
     values[:, :-2] = shade(projection, gaussians.means, colours) if colours.ndim == 3 else colours[projection.ids]
-    values[:, -2] = projection.ellipses[:, DEPTH]
+    values[:, -2] = projection.depths
     return paint(projection, values)[0][:, : camera.height, : camera.width]
 
 

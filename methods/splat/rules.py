@@ -17,6 +17,9 @@ class Rules:
     def __post_init__(self) -> None:
         if not 0 < self.max_alpha < 1:
             raise InputError(f"max_alpha must lie between 0 and 1, not {self.max_alpha}")
+        # The kernels would compile again for an int or a NumPy number.
+        for name, kind in (("cut_offs", bool), ("keep_off_image", bool), ("max_alpha", float)):
+            object.__setattr__(self, name, kind(getattr(self, name)))
 
 
 GSPLAT = Rules(cut_offs=True, keep_off_image=True, max_alpha=0.999)

@@ -7,8 +7,9 @@ import numpy as np
 
 from ...datasets.errors import InputError
 from ...datasets.gaussians import SH_CONSTANT
-from .compiled import inlined, kernel
-from .projection import Projection, Vector, dot, mix, read_only, row_of
+from .compiled import inlined, kernel, read_only
+from .projection import Projection
+from .vectors import Vector, dot, mix, row_of
 
 
 def shade(projection: Projection, means: np.ndarray, sh: np.ndarray) -> np.ndarray:

@@ -1,27 +1,40 @@
-"""Which ellipses touch which rows of which tiles, nearest first.
+"""Which ellipses touch which blocks of pixels, nearest first.
 
-An image is cut into bands of tiles, which are the work of one thread. The cut depends on the image's size alone,
-and the bands' sums are added in order, so no result depends on the number of threads.
+An image is cut into bands, which are the work of one thread. The cut depends on the image's size alone, and the
+bands' sums are added in order, so no result depends on the number of threads.
+
+A band is a grid of cells, each with a list of ellipses. With cut-offs a cell is one block; without, it is a tile, whose
+two blocks share the list. In one row of the grid, the cells that an ellipse touches form a run. Listing all runs first
+spares each ellipse two nested loops, whose lengths no CPU could predict.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ...datasets.camera import Camera
-from .compiled import kernel
-from .compositing import ALL_ROWS
-from .lanes import bits, prefetch, ramp, sqrt
-from .projection import DEPTH, REACH, TILE, U_DX, U_DY, V_DX, Projection, X, Y
+from .compiled import inlined, kernel
+from .lanes import WIDTH, Lanes, at_least, at_most, prefetch, ramp, spread, sqrt, store, store_number
+from .memory import aligned
+from .projection import FIELDS, REACH, ROWS, TILE, U_DX, U_DY, V_DX, Projection, X, Y
+
+LOOK_AHEAD = 32
+"""How far past the last entry a kernel may read, to fetch ellipses early."""
+_STRIDE = 4
+_START, _STOP, _MEMBER = range(3)
 
 
-@dataclass(frozen=True, eq=False)
-class Band:
+class Band(NamedTuple):
     members: np.ndarray
-    """(B,) the rows of the projection that reach the band, ascending."""
-    tiles: tuple
-    """What the compositing kernels read: the members' ellipses; the entries, each a member's index above a bit for
-    each pixel row that it touches; each tile's first entry, last entry + 1, left and top; and the image's size."""
+    """(B,) the rows of the projection that reach the band, nearest first."""
+    ellipses: np.ndarray
+    """(B, FIELDS) of the members."""
+    entries: np.ndarray
+    """The lists of all cells, as indices of members."""
+    blocks: np.ndarray
+    """(blocks, 4) each one's first entry, last entry + 1, left and top."""
+    width: int
+    height: int
 
 
 def band_rows(camera: Camera) -> list[range]:
@@ -32,83 +45,118 @@ def band_rows(camera: Camera) -> list[range]:
 
 
 def bin_band(projection: Projection, rows: range) -> Band:
-    camera, spans = projection.camera, projection.spans
-    members = np.empty(len(spans), np.int32)
-    members = members[: _select(spans, rows.start, rows.stop, members)]
-    ellipses, spans = projection.ellipses.take(members, 0), spans.take(members, 0)
-    # Positive floats sort as their bits do, and the index below them breaks ties.
-    keys = ellipses[:, DEPTH].view(np.int32).astype(np.int64) << 32 | np.arange(len(members))
+    camera, cut_offs = projection.camera, projection.rules.cut_offs
+    cell_height, columns = ROWS if cut_offs else TILE, -(-camera.width // TILE)
+    grid = top, bottom, _ = rows.start * TILE // cell_height, rows.stop * TILE // cell_height, columns
+    keys = np.empty(len(projection.spans), np.int64)
+    count, run_count = _select(projection.depths.view(np.int32), projection.spans, top, bottom, keys)
+    keys = keys[:count]
     keys.sort()
-    columns = -(-camera.width // TILE)
-    corners = np.zeros((len(rows) + 1, columns + 1), np.int64)
-    table = np.empty((len(rows) * columns, 4), np.int64)
-    entries = np.empty(_make_room(spans, rows.start, corners, table), np.int64)
-    _fill(ellipses, spans, keys, rows.start, columns, projection.rules.cut_offs, table, entries)
-    return Band(members, (ellipses, entries, table, camera.width, camera.height))
+    members, ellipses = np.empty(count, np.int32), aligned(count, FIELDS)
+    runs = np.empty((3, run_count + WIDTH), np.uint32)
+    _list_runs(projection.ellipses, projection.spans, keys, grid, cut_offs, members, ellipses, runs)
+    ends = np.zeros((bottom - top) * columns + _STRIDE, np.uint32)
+    blocks = np.empty((len(rows) * TILE // ROWS * columns, 4), np.int64)
+    entries = np.zeros(_make_room(runs, run_count, grid, cell_height, ends, blocks) + LOOK_AHEAD, np.uint32)
+    _fill(runs, run_count, ends, entries)
+    return Band(members, ellipses, entries, blocks, camera.width, camera.height)
 
 
 @kernel
-def _select(spans: np.ndarray, top: int, bottom: int, members: np.ndarray) -> int:
-    count = 0
+def _select(depth_bits: np.ndarray, spans: np.ndarray, top: int, bottom: int, keys: np.ndarray) -> tuple[int, int]:
+    """Give a sort key to each ellipse that reaches the band. Returns their number, and that of their runs."""
+    count = run_count = 0
     for row in range(len(spans)):
-        members[count] = row
-        count += (spans[row, 2] < bottom) & (spans[row, 3] > top)
-    return count
+        # Positive floats sort as their bits do, and the row below them breaks ties.
+        keys[np.uintp(count)] = np.int64(depth_bits[row]) << 32 | row
+        runs = max(min(spans[row, 3], bottom) - max(spans[row, 2], top), 0)
+        count, run_count = count + (runs > 0), run_count + runs
+    return count, run_count
+
+
+@inlined
+def _extent(ellipse: np.ndarray, tops: Lanes) -> tuple[Lanes, Lanes]:
+    """An ellipse's least and greatest x over the ROWS rows of pixels from each top. NaN where it misses them."""
+    v_dx, u_dx, u_dy, reach = ellipse[V_DX], ellipse[U_DX], ellipse[U_DY], ellipse[REACH]
+    # In terms of w = U_DY dy, its edges are at dx = -slope w +- sqrt(square - (narrowing w)^2).
+    inverse = np.float32(1) / (v_dx * v_dx + u_dx * u_dx)
+    slope, narrowing, square, leftmost = u_dx * inverse, v_dx * inverse, reach * inverse, u_dx * np.sqrt(reach) / v_dx
+    first = (tops + 0.5 - ellipse[Y]) * u_dy
+    last = first + spread(u_dy) * (ROWS - 1)
+    left, right = at_most(at_least(leftmost, first), last), at_most(at_least(-leftmost, first), last)
+    return (
+        ellipse[X] - left * slope - sqrt(square - (left * narrowing) * (left * narrowing)),
+        ellipse[X] - right * slope + sqrt(square - (right * narrowing) * (right * narrowing)),
+    )
 
 
 @kernel
-def _make_room(spans: np.ndarray, first_row: int, corners: np.ndarray, table: np.ndarray) -> int:
-    """Give each tile room for all the spans that cover it, counted by a summed-area table. Makes `spans` local."""
-    rows, columns = corners.shape[0] - 1, corners.shape[1] - 1
-    for member in range(len(spans)):
-        left, right = spans[member, 0], spans[member, 1]
-        top, bottom = max(spans[member, 2] - first_row, 0), min(spans[member, 3] - first_row, rows)
-        spans[member, 2], spans[member, 3] = top, bottom
-        corners[top, left] += 1
-        corners[top, right] -= 1
-        corners[bottom, left] -= 1
-        corners[bottom, right] += 1
-    room = 0
-    for row in range(rows):
-        covering = 0
-        for column in range(columns):
-            covering += corners[row, column]
-            corners[row + 1, column] += corners[row, column]
-            tile = row * columns + column
-            table[tile, 0] = table[tile, 1] = room
-            table[tile, 2], table[tile, 3] = column * TILE, (first_row + row) * TILE
-            room += covering
+def _list_runs(
+    source: np.ndarray,
+    spans: np.ndarray,
+    keys: np.ndarray,
+    grid: tuple[int, int, int],
+    cut_offs: bool,
+    members: np.ndarray,
+    ellipses: np.ndarray,
+    runs: np.ndarray,
+) -> None:
+    top, bottom, columns = grid
+    count, line = 0, runs.shape[1]
+    for member in range(len(keys)):
+        row, ahead = np.uint32(keys[member]), np.uint32(keys[min(member + 32, len(keys) - 1)])
+        prefetch(source, ahead * FIELDS)
+        prefetch(spans, ahead * 4)
+        members[member] = row
+        for field in range(FIELDS):
+            ellipses[member, field] = source[row, field]
+        first, last = max(spans[row, 2], top), min(spans[row, 3], bottom)
+        while first < last:  # A lane for each row of the grid. The next ellipse overwrites the spare ones.
+            start, stop = spread(spans[row, 0]), spread(spans[row, 1])
+            if cut_offs:
+                least, greatest = _extent(source[row], ramp(first) * ROWS)
+                # Pixel centres are half a pixel inside a cell, and half of that is left for rounding.
+                start = at_most(at_least((least + 0.25) * (1 / TILE), start), stop)
+                stop = at_most(at_least((greatest - 0.25) * (1 / TILE) + 1, start), stop)
+            origin = ramp(first - top) * columns
+            store(runs, _START * line + count, origin + start)
+            store(runs, _STOP * line + count, origin + stop)
+            store_number(runs, _MEMBER * line + count, member)
+            count += min(last - first, WIDTH)
+            first += WIDTH
+
+
+@kernel
+def _make_room(
+    runs: np.ndarray, count: int, grid: tuple[int, int, int], cell_height: int, ends: np.ndarray, blocks: np.ndarray
+) -> int:
+    """Set `ends` to where each cell's list starts, fill in `blocks`, and return the room that all lists need."""
+    top, _, columns = grid
+    for run in range(count):
+        ends[runs[_START, run]] += 1
+        ends[runs[_STOP, run]] -= 1
+    room = covering = 0
+    for cell in range(len(ends)):
+        covering += np.int32(ends[cell])
+        ends[cell] = room
+        room += covering + 1  # `_fill` writes one entry too many.
+    for block in range(len(blocks)):
+        cell, part = divmod(block, cell_height // ROWS)
+        row, column = divmod(cell, columns)
+        blocks[block, 0], blocks[block, 1] = ends[cell], ends[cell + 1] - 1
+        blocks[block, 2], blocks[block, 3] = column * TILE, (top + row) * cell_height + part * ROWS
     return room
 
 
 @kernel
-def _fill(
-    ellipses: np.ndarray,
-    spans: np.ndarray,
-    keys: np.ndarray,
-    first_row: int,
-    columns: int,
-    cut_offs: bool,
-    table: np.ndarray,
-    entries: np.ndarray,
-) -> None:
-    for index in range(len(keys)):
-        member, ahead = keys[index] & 0xFFFFFFFF, keys[min(index + 4, len(keys) - 1)] & 0xFFFFFFFF
-        prefetch(ellipses, ahead * ellipses.shape[1])
-        prefetch(spans, ahead * spans.shape[1])
-        ellipse = ellipses[member]
-        v_dx, u_dx, u_dy = np.float64(ellipse[V_DX]), np.float64(ellipse[U_DX]), np.float64(ellipse[U_DY])
-        inverse = 1 / (v_dx * v_dx + u_dx * u_dx)
-        for row in range(spans[member, 2], spans[member, 3]):
-            # Where each pixel row enters and leaves the ellipse. A row that misses it gets NaN, and no bit.
-            dy = ramp((first_row + row) * TILE + 0.5) - ellipse[Y]
-            middle, narrowing = ellipse[X] - dy * (u_dx * u_dy * inverse), dy * (v_dx * u_dy * inverse)
-            half = sqrt(ellipse[REACH] * inverse - narrowing * narrowing)
-            enters, leaves = middle - half, middle + half
-            for column in range(spans[member, 0], spans[member, 1]):
-                touched = ALL_ROWS
-                if cut_offs:
-                    touched = bits(leaves > column * TILE + 0.25) & bits(enters < (column + 1) * TILE - 0.25)
-                tile = row * columns + column
-                entries[table[tile, 1]] = member << TILE | touched
-                table[tile, 1] += touched != 0
+def _fill(runs: np.ndarray, count: int, ends: np.ndarray, entries: np.ndarray) -> None:
+    for run in range(count):
+        start, stop, member = np.int64(runs[_START, run]), runs[_STOP, run], runs[_MEMBER, run]
+        while True:  # Most runs take one turn. A cell past the run is written to, but its list does not grow.
+            for offset in range(_STRIDE):
+                cell = np.uintp(start + offset)
+                end = ends[cell]
+                entries[end], ends[cell] = member, end + (start + offset < stop)
+            start += _STRIDE
+            if start >= stop:
+                break

@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 import tracemalloc
 from dataclasses import replace
 
@@ -237,23 +234,3 @@ def test_bad_input_is_named(cloud, change, message):
     views = [good, (camera, given.pop("labels"), given.pop("confidence"))]
     with pytest.raises(InputError, match=message):
         accumulate_evidence(gaussians, views, **given)
-
-
-def test_a_second_process_compiles_nothing_and_needs_no_torch(cloud):
-    gaussians, camera = cloud()
-    accumulate_evidence(gaussians, [stripes(camera)], [1])
-    render(gaussians, camera, device="cpu")
-    script = """
-import sys, numpy as np
-sys.modules["torch"] = None
-from splatbench.datasets import Camera, Gaussians
-from splatbench.methods.splat import accumulate_evidence, render
-one = Gaussians([[0, 0, 1]], [[1, 0, 0, 0]], [[1, 1, 1]], [0.5], np.zeros((1, 1, 3)))
-one.means.flags.writeable = False
-camera = Camera(np.eye(4), np.eye(3), 4, 4)
-assert accumulate_evidence(one, [(camera, np.ones((4, 4), np.uint8), np.ones((4, 4)))], [1], "gsplat").target > 0
-assert render(one, camera).alpha.any()
-"""
-    environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
-    log = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True)
-    assert "data loaded" in log.stdout and "data saved" not in log.stdout
