@@ -3,7 +3,6 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from ..errors import InputError
@@ -17,9 +16,9 @@ def natural_key(name: str) -> tuple[list[str | tuple[int, str]], str]:
     return [(len(part), part) if position % 2 else part for position, part in enumerate(parts)], name
 
 
-def without_suffix(name: str, suffixes: Sequence[str] = PICTURE_SUFFIXES) -> str:
+def without_suffix(name: str) -> str:
     """Only a known suffix goes, so that `shot.001` keeps its number."""
-    return next((name[: -len(suffix)] for suffix in suffixes if name.lower().endswith(suffix)), name)
+    return next((name[: -len(suffix)] for suffix in PICTURE_SUFFIXES if name.lower().endswith(suffix)), name)
 
 
 def long_stem(relative: PurePath) -> str:
@@ -39,7 +38,7 @@ class StemIndex:
     `a.png`, `a.PNG` and `a.JPG.png` all belong to the frame `a`; `left/a.png` belongs to `a` or `left_a`.
     """
 
-    def __init__(self, folder: Path, suffixes: Sequence[str] = PICTURE_SUFFIXES) -> None:
+    def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder")
         self.folder = folder
@@ -49,13 +48,10 @@ class StemIndex:
             folders[:] = [name for name in folders if not name.startswith(".")]
             above = Path(parent).relative_to(folder).parts
             for name in sorted(names):
-                if not name.startswith(".") and (bare := without_suffix(name, suffixes)) != name:
+                if not name.startswith(".") and (bare := without_suffix(name)) != name:
                     stem, path = without_suffix(bare), Path(parent, name)
                     self._by_path["_".join((*above, stem))].append(path)
                     self._by_name[stem].append(path)
-
-    def __len__(self) -> int:
-        return sum(map(len, self._by_path.values()))
 
     def find(self, name: str) -> Path | None:
         """The file of the frame with this name, if there is one."""

@@ -15,6 +15,12 @@ class Tally:
     obstacles: set[str] = field(default_factory=set)
     """Why the new calls could not be made."""
 
+    def make_up(self, key: str, obstacle: str | None) -> None:
+        self.new.add(key)
+        self.made_up.append(key)
+        if obstacle:
+            self.obstacles.add(obstacle)
+
 
 _tallies: list[Tally] = []
 

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -34,7 +34,7 @@ class Endpoint(Options):
     """Your name for the weights, where `model` does not tell them apart. Stored replies are kept apart by it."""
     same_as: tuple[str, ...] = ()
     """Other hosts that ran this very model, and whose stored replies may be used."""
-    key_variable: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]{0,63}$")] | None = None
+    key_variable: str | None = None
     """The environment variable that holds the key. By default OPENAI_API_KEY for OpenAI, and none for other hosts."""
     offline: bool = False
     """Use stored replies alone."""
@@ -53,10 +53,10 @@ class Endpoint(Options):
     timeout: PositiveFloat = 600
     """Of one call, in seconds."""
 
-    @field_validator("key_variable", mode="before")
+    @field_validator("key_variable")
     @classmethod
-    def _a_name(cls, given: Any) -> Any:
-        if isinstance(given, str) and not (given.isidentifier() and given.isupper()):
+    def _a_name(cls, given: str | None) -> str | None:
+        if given is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}", given):
             raise ValueError("give the name of an environment variable, in capitals, and never the key itself")
         return given
 
@@ -120,23 +120,11 @@ class Endpoint(Options):
         """The server's chat completion as it came, good or bad."""
         import openai
 
-        headers: dict[str, Any] = {}
-        if not self._is_openai:  # The library adds these from the variables that describe an account at OpenAI.
-            custom = (
-                line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
-            )
-            headers = dict.fromkeys(filter(None, ("OpenAI-Organization", "OpenAI-Project", *custom)), openai.omit)
-        headers["Authorization"] = f"Bearer {self._key()}" if self._key() else openai.omit
-        client = _client(self.base_url, self.retries, self.timeout)
+        create = _client(self.base_url, self.retries, self.timeout).chat.completions.with_raw_response.create
         try:
-            raw = client.chat.completions.with_raw_response.create(
-                **self._body(request, pictures), extra_headers=headers
-            )
-            text = self._without_key(raw.text)
-        except (
-            openai.AuthenticationError,
-            openai.PermissionDeniedError,
-        ) as error:  # Their text quotes some of the key.
+            text = self._without_key(create(**self._body(request, pictures), extra_headers=self._headers()).text)
+        except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
+            # Their text is not shown, as it quotes some of the key.
             whose = f"the key in {self._key_variable}" if self._key_variable else "a call with no `key_variable`"
             problem = f"refused {whose} for {self.model} (HTTP {error.status_code})"
         except openai.APIStatusError as error:
@@ -151,6 +139,16 @@ class Endpoint(Options):
             problem = f"sent something other than a chat completion: {_brief(text)}"
         raise SceneFailure(f"{self.base_url} {problem}")
 
+    def _headers(self) -> dict[str, Any]:
+        from openai import omit
+
+        withheld = []
+        if not self._is_openai:  # The library adds these from the variables that describe an account at OpenAI.
+            custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            withheld = ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in custom)]
+        authorization = f"Bearer {self._key()}" if self._key() else omit
+        return dict.fromkeys(filter(None, withheld), omit) | {"Authorization": authorization}
+
     def _body(self, request: Json, pictures: Sequence[np.ndarray]) -> Json:
         content = [*map(_image_part, pictures), {"type": "text", "text": request["prompt"]}]
         body = {
@@ -162,11 +160,11 @@ class Endpoint(Options):
             "reasoning_effort": self.reasoning_effort,
             "seed": request["seed"] * _SEEDS_A_RUN + request["attempt"] if self.send_seed else None,
         }
-        if request["schema"] and self.response_format != "text":
-            schema = {"json_schema": {"name": "reply", "strict": True, "schema": request["schema"]}}
-            body["response_format"] = {"type": self.response_format} | (
-                schema if self.response_format in schema else {}
-            )
+        if request["schema"] and self.response_format == "json_schema":
+            schema = {"name": "reply", "strict": True, "schema": request["schema"]}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        elif request["schema"] and self.response_format == "json_object":
+            body["response_format"] = {"type": "json_object"}
         return {name: value for name, value in body.items() if value is not None}
 
     @property

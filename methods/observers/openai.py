@@ -137,11 +137,11 @@ class OpenAiObserver(Endpoint, Observer):
             request = first | {"attempt": attempt}
             reply = _stored(request)
             if tally is not None:
-                (tally.stored if reply else tally.new).add(key := replies.key_of(request))
+                key = replies.key_of(request)
                 if not reply:
-                    tally.made_up.append(key)
-                    tally.obstacles.update(filter(None, [self.obstacle()]))
+                    tally.make_up(key, self.obstacle())
                     return _Exchange(prompt.made_up(key))
+                tally.stored.add(key)
             reply = reply or self._new_reply(request, pictures, context, stop)
             self.check_host(reply.get(_HOST, self.host))
             text, exchange.fault = _text_and_fault(reply)

@@ -85,7 +85,9 @@ class NeRF2Physics(MaterialMethod[PreparedT, PredictionT]):
         """The `caption`, and the candidates for each property."""
         observer, shipped = self.observer.at(context), self._shipped(scene, context.rung)
         answers: dict[str, Answer[Any]] = dict(shipped)
-        for name in (name for name in self.properties(scene) if name not in shipped):
+        for name in self.properties(scene):
+            if name in shipped:
+                continue
             if "caption" not in answers:
                 answers["caption"] = observer.caption(scene, informative_frame(photos_of(scene).frames), context)
             caption = answers["caption"].value
@@ -158,7 +160,8 @@ class NeRF2Physics(MaterialMethod[PreparedT, PredictionT]):
 def paired(densities: Sequence[Candidate], thicknesses: Sequence[Candidate], by_name: bool) -> Candidates:
     """A thickness for each density. The released code pairs them by position, whatever their names."""
     wanted, given = [one.material for one in densities], [one.material for one in thicknesses]
-    if set(wanted) - set(given) if by_name else len(wanted) != len(given):
+    fit = set(wanted) <= set(given) if by_name else len(wanted) == len(given)
+    if not fit:
         raise SceneFailure(f"the densities are of {', '.join(wanted)}, but the thicknesses of {', '.join(given)}")
     if not by_name or wanted == given:
         return tuple(thicknesses)

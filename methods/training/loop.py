@@ -53,11 +53,7 @@ def score(gaussians: Gaussians, photos: list[Photo], device: Device) -> tuple[fl
     scores = []
     with _own_torch_state("cpu"):
         for photo in photos:
-            valid = (
-                torch.ones(photo.pixels.shape[:2], dtype=torch.bool)
-                if photo.valid is None
-                else torch.tensor(photo.valid)
-            )
+            valid = torch.tensor(np.ones(photo.pixels.shape[:2], bool) if photo.valid is None else photo.valid)
             if valid.any():
                 picture = render(gaussians, photo.camera, background=float(photo.cover is not None), device=device)
                 image = torch.from_numpy(picture.colour.clip(0, 1)).permute(2, 0, 1).contiguous()

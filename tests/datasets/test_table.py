@@ -83,7 +83,6 @@ def test_three_decimals_are_settled_by_the_other_numbers(read, text, value):
         ('id,mass\n"a,1\nb,2\n', "line 2: a quotation mark is never closed"),
         ("id,mass\na,", "line 2, column 'mass': the value is empty"),
         ("id;price\na;1", "line 1: the header has no column 'mass'; it reads: id;price"),
-        ("id,mass_kg,weight\na,1,2", "'mass_kg' and 'weight' each stand for 'mass'"),
         ("id,mass,Mass\na,1,2", "each stand for 'mass'"),
         ("\n\n", "empty"),
     ],

@@ -13,7 +13,7 @@ import numpy as np
 from ...capture import Capture
 from ...errors import InputError
 from ..text import read_start, read_text, reading
-from .posed_photos import PosedPhoto, assemble, pinhole
+from .posed_photos import FISHEYE_COEFFICIENTS, OPENCV_COEFFICIENTS, PosedPhoto, assemble, pinhole
 
 MODELS = {
     "SIMPLE_PINHOLE": (0, "f cx cy"),
@@ -157,9 +157,10 @@ def read_colmap_points(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 def model_suffix(folder: Path) -> str | None:
     """'.bin' or '.txt' if the folder holds a model. Binary wins, as in COLMAP."""
-    return next(
-        (s for s in (".bin", ".txt") if all((folder / f"{n}{s}").is_file() for n in ("cameras", "images"))), None
-    )
+    for suffix in (".bin", ".txt"):
+        if (folder / f"cameras{suffix}").is_file() and (folder / f"images{suffix}").is_file():
+            return suffix
+    return None
 
 
 def find_points(folder: Path) -> Path | None:
@@ -189,8 +190,8 @@ def _posed_photo(where: str, photo: Path, sensor: _Sensor, pose: tuple[float, ..
     fx, fy = (given["f"],) * 2 if "f" in given else (given["fx"], given["fy"])
     camera = pinhole(where, world_to_camera, fx, fy, given["cx"], given["cy"], sensor.size)
     fisheye = "FISHEYE" in sensor.model
-    order = "k1 k2 k3 k4" if fisheye else "k1 k2 p1 p2 k3 k4 k5 k6" if "k6" in given else "k1 k2 p1 p2"
-    return PosedPhoto(photo, camera, fisheye, tuple(given.get(name, 0.0) for name in order.split()))
+    order = FISHEYE_COEFFICIENTS if fisheye else OPENCV_COEFFICIENTS[: 8 if "k6" in given else 4]
+    return PosedPhoto(photo, camera, fisheye, tuple(given.get(name, 0.0) for name in order))
 
 
 def read_colmap(model_folder: Path, photos_folder: Path) -> Capture:

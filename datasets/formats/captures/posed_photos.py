@@ -13,6 +13,9 @@ from ...errors import InputError, repeated
 from ..pictures import check_aspect, picture_size
 from ..stems import PICTURE_SUFFIXES, long_stem, natural_key, without_suffix
 
+FISHEYE_COEFFICIENTS = "k1", "k2", "k3", "k4"
+OPENCV_COEFFICIENTS = "k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"
+
 
 @dataclass(frozen=True, eq=False)
 class PosedPhoto:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..pictures import picture_size
 from ..similarity import similarity
 from ..text import read_json
 from .colmap import MODELS
-from .posed_photos import PhotoFinder, PosedPhoto, assemble, pinhole
+from .posed_photos import FISHEYE_COEFFICIENTS, OPENCV_COEFFICIENTS, PhotoFinder, PosedPhoto, assemble, pinhole
 
 _OPENGL_TO_OPENCV = np.diag([1.0, -1.0, -1.0])
 
@@ -70,11 +70,11 @@ def _camera(entry: _Entry, photo: Path | None, to_world: np.ndarray) -> Camera:
         width, height = entry.number("w"), entry.number("h")
     else:
         width, height = picture_size(photo) if photo else (1, 1)
-    fx, fy = entry.focal("x", width), entry.focal("y", height)
-    if fx is None and fy is None:
+    stated = [focal for focal in (entry.focal("x", width), entry.focal("y", height)) if focal is not None]
+    if not stated:
         raise InputError(f"{entry.where}: has no focal length: give `fl_x` or `camera_angle_x`")
     cx, cy = entry.number("cx", width / 2), entry.number("cy", height / 2)
-    fx, fy = (fx if fx is not None else fy) or 0, (fy if fy is not None else fx) or 0
+    fx, fy = stated[0], stated[-1]
     return pinhole(entry.where, _world_to_camera(entry, to_world), fx, fy, cx, cy, (width, height))
 
 
@@ -86,10 +86,10 @@ def _distortion(entry: _Entry) -> tuple[bool, tuple[float, ...]]:
     if isinstance(listed := entry.keys.get("distortion_params"), list):
         entry.keys |= dict(zip(("k1", "k2", "k3", "k4", "p1", "p2"), listed, strict=False))
     if "FISHEYE" in model or entry.keys.get("is_fisheye"):
-        return True, tuple(map(entry.number, ("k1", "k2", "k3", "k4")))
+        return True, tuple(map(entry.number, FISHEYE_COEFFICIENTS))
     if entry.number("k4") and model != "FULL_OPENCV":
         raise InputError(f"{entry.where}: `k4` needs `camera_model` to be OPENCV_FISHEYE or FULL_OPENCV")
-    coefficients = tuple(map(entry.number, ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")))
+    coefficients = tuple(map(entry.number, OPENCV_COEFFICIENTS))
     return False, coefficients if any(coefficients[4:]) else coefficients[:4]
 
 
@@ -121,10 +121,9 @@ def read_transforms(json_path: Path, photos_folder: Path | None = None) -> Captu
     for position, frame in enumerate(given["frames"] + (test_frames if isinstance(test_frames, list) else [])):
         entry = _Entry(json_path, position, frame, given)
         photo = entry.path(photos_folder or folder, "file_path") or folder
-        if not (found := find(photo)):  # The path may be that of another machine.
-            moved = (place / photo.name for place in (photos_folder or folder / "images", folder))
-            absolute = Path(entry.own["file_path"]).is_absolute() or entry.own["file_path"][1:2] == ":"
-            found = next(filter(None, map(find, moved)), None) if absolute or photos_folder else None
+        found = find(photo)
+        if not found and (photos_folder or PureWindowsPath(entry.own["file_path"]).anchor):  # Another machine's path.
+            found = find((photos_folder or folder / "images") / photo.name) or find(folder / photo.name)
         camera, mask = _camera(entry, found, to_world), entry.path(folder, "mask_path")
         posed_photos.append(PosedPhoto(found or photo, camera, *_distortion(entry), mask, _depth_file(entry, folder)))
     capture = assemble(json_path, posed_photos)

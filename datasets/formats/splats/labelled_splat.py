@@ -23,9 +23,10 @@ def _ply_column(name: str, values: np.ndarray, count: int) -> np.ndarray:
         return values.astype(np.float32)
     if values.dtype.kind == "b":
         return values.astype(np.uint8)
-    if values.dtype.itemsize == 8 and not np.array_equal(values, values := values.astype(np.int32)):
+    narrow = values.astype(np.int32) if values.dtype.itemsize == 8 else values
+    if not np.array_equal(narrow, values):
         raise ValueError(f"the field {name!r} has values that don't fit 32 bits")
-    return values
+    return narrow
 
 
 def write_labelled_splat(source: SplatFile, out: Path, extra: Mapping[str, np.ndarray]) -> None:

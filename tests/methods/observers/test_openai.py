@@ -116,6 +116,13 @@ def test_any_reply_gives_a_possible_value_or_a_named_fault(reply):
         assert possible("mass", value)
 
 
+@pytest.mark.parametrize(("form", "sent"), [("json_object", {"type": "json_object"}), ("text", None)])
+def test_a_server_that_refuses_a_schema_is_sent_none(server, weigh, form, sent):
+    server.otherwise = server.says(MASS)
+    assert weigh(server.observer(response_format=form)).value == (1, 2)
+    assert server.bodies[0].get("response_format") == sent
+
+
 def test_thicknesses_keep_the_order_of_the_reply_and_must_name_the_same_materials(server, scene, context):
     def listing(*names):
         return server.says({"materials": [{"name": name, "low": 1, "high": 2, "unit": "mm"} for name in names]})
@@ -268,6 +275,7 @@ def test_a_key_that_the_server_repeats_is_written_nowhere(server, weigh, workspa
         ({"base_url": "http://me:secret@127.0.0.1:9/v1", "model": "m"}, "no password"),
         ({"base_url": "localhost:9", "model": "m"}, "an address such as"),
         ({"base_url": "http://127.0.0.1:9/v1", "model": "m", "key_variable": KEY}, "never the key itself"),
+        ({"base_url": "http://127.0.0.1:9/v1", "model": "m", "key_variable": "AB12" * 20}, "never the key itself"),
     ],
 )
 def test_settings_that_would_mislead_or_leak_are_refused(settings, cause):
