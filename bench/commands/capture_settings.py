@@ -31,11 +31,7 @@ class CaptureSettings(Options):
 
     def open(self, folder: Path) -> Capture:
         capture = open_capture(folder)
-        sides = (max(frame.camera.width, frame.camera.height) for frame in capture.frames)
-        shrunk = (
-            frame.downscaled(max(1, side / self.resolution)) for frame, side in zip(capture.frames, sides, strict=True)
-        )
-        return replace(capture, frames=tuple(shrunk))
+        return replace(capture, frames=tuple(frame.shrunk_to(self.resolution) for frame in capture.frames))
 
     def given_splat(self, folder: Path) -> SplatFile | None:
         """The splat on disk, with its header checked; None if one is to be trained, and that can be done."""

@@ -15,7 +15,7 @@ from ...datasets.objects import PROPERTIES, UNITS
 from ...methods.physics.contract import MassPrediction
 from ...methods.physics.materials import MaterialMap
 from ...methods.physics.shape import Shape, nearest
-from ...methods.physics.views import evenly_spaced
+from ...methods.physics.views import spaced_frames
 from ...methods.splat import render
 from ...reports.overlays import class_colours, side_by_side
 from ...reports.property_pictures import ColourScale
@@ -67,7 +67,7 @@ def _write_maps(folder: Path, shape: Shape, maps: Mapping[str, MaterialMap], row
         fields = {"material": material.astype(np.int32)} | {key: one.astype(np.float32) for key, one in columns.items()}
         write_vertices(folder / "properties.ply", inria_columns(stored) | fields, [])
     (folder / "maps").mkdir()
-    frames = [shape.capture.frames[index] for index in evenly_spaced(len(shape.capture.frames), _PICTURES)]
+    frames = spaced_frames(shape.capture, _PICTURES)
     size = round(_HEIGHT * frames[0].camera.width / frames[0].camera.height), _HEIGHT
 
     def drawn(name: str, colours: np.ndarray) -> list[np.ndarray]:

@@ -28,7 +28,7 @@ _LOW_RIGHT_HIGH = np.array([(33, 102, 172), (225, 225, 225), (178, 24, 43)])
 def draw(method: Method, prepared: Any, scene: ObjectScene, truth: PartTruth | None, context: Context) -> Pictures:
     assert scene.capture is not None
     first = scene.capture.frames[0]  # Every method that segments has done so on it, so no model is run again.
-    frame = first.downscaled(max(1, max(first.camera.width, first.camera.height) / (2 * LONG_SIDE)))
+    frame = first.shrunk_to(2 * LONG_SIDE)
     photo, silhouette = frame.image(), frame.silhouette()
     panels: dict[Kind, Panel] = {"input": Panel("Input", photo)}
     if isinstance(segmenter := getattr(method, "segmenter", None), Segmenter):

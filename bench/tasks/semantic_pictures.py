@@ -30,7 +30,7 @@ def draw(prediction: SemanticPrediction, key: AnswerKey, rule: str, cache: Cache
     scene = key.scene
     indices = evenly_spaced(len(scene.capture.frames), _VIEWS)
     frames = [scene.capture.frames[index] for index in indices]
-    frames = [frame.downscaled(max(frame.camera.width, frame.camera.height) / LONG_SIDE) for frame in frames]
+    frames = [frame.downscaled(frame.camera.long_side / LONG_SIDE) for frame in frames]
     seen = cache.arrays(_vertices_seen, scene.mesh, [frame.camera for frame in frames])
     labels, (truth, hit, false) = prediction.labels(), key.judge(prediction)
     missed = np.isin(truth, np.flatnonzero(key.scored)) & ~hit

@@ -32,7 +32,7 @@ def check_splat_in_view(splat: SplatFile, capture: Capture) -> None:
 
 
 def _correlation(gaussians: Gaussians, frame: Frame) -> float:
-    frame = frame.downscaled(max(1, max(frame.camera.width, frame.camera.height) / _LONG_SIDE))
+    frame = frame.shrunk_to(_LONG_SIDE)
     picture, valid = render(gaussians, frame.camera), frame.valid()
     covered = (picture.alpha > 0.9) & (True if valid is None else valid)
     if covered.mean() < _LEAST_COVER:
