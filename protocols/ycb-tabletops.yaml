@@ -1,20 +1,22 @@
 name: ycb-tabletops
 description: >-
   Simulated tables of real YCB scans, from photos alone: trained splats, and DETR with SAM.
-  Needs YCB_ROOT, a folder with meshes/.
+  Needs YCB_ROOT, a folder with meshes/. The first run takes about one CPU hour.
 task: semantic
 train: {preset: quick, iterations: 700}
 scoring: {reference_radius: 0.02}
 splits:
-  validation: &tables
-    dataset: synthetic-tabletops
-    meshes: ${YCB_ROOT}/meshes
-    classes: ycb
-    splats: false
-    views: 12
-    seed: 1
-    count: 4
-  test: {<<: *tables, seed: 2, count: 8}
+  validation:
+    - &tables
+      dataset: synthetic-tabletops
+      meshes: ${YCB_ROOT}/meshes
+      classes: ycb
+      splats: false
+      views: 12
+      seed: 1
+      count: 4
+    - {<<: *tables, seed: 2, count: 8}
+  test: {<<: *tables, seed: 3, count: 24}
 methods:
   lifter:
     use: lifter
