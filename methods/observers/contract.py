@@ -16,7 +16,7 @@ Properties are named, and measured, as in `datasets.objects`. THICKNESS is in me
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -32,7 +32,7 @@ T = TypeVar("T")
 THICKNESS = "thickness"
 """Of a part's wall, or of the part if it is solid. It can be asked for beside the properties."""
 
-Question = Literal["parts", "candidates", "mass"]
+Question = Literal["parts", "numbered", "candidates", "mass"]
 """`candidates` covers `caption`, `candidates` and `thicknesses`."""
 
 
@@ -97,6 +97,9 @@ class _Perception(Options):
 class Observer(_Perception):
     """Names materials and estimates their properties. With no usable answer, a call raises SceneFailure."""
 
+    reads_numbers: ClassVar[bool] = False
+    """Whether `observe_numbered` costs one call a view, and not one a part."""
+
     def files(self, scene: Scene, question: Question, properties: Sequence[str] = ()) -> Any:
         """As `Method.files`. It raises InputError if it can't answer this question about these properties."""
         return None
@@ -112,6 +115,12 @@ class Observer(_Perception):
         self, scene: Scene, views: Sequence[PartView], properties: Sequence[str], context: Context
     ) -> Answer[tuple[Observation, ...]]:
         """One observation a part, by view and then by part. Give all views at once: calls run concurrently."""
+
+    def observe_numbered(
+        self, scene: Scene, views: Sequence[PartView], properties: Sequence[str], context: Context
+    ) -> Answer[tuple[Observation, ...]]:
+        """As `observe`, from one picture a view in which the parts are numbered."""
+        return self.observe(scene, views, properties, context)
 
     @abstractmethod
     def caption(self, scene: Scene, frame: Frame, context: Context) -> Answer[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import Annotated, Any, Generic
+from typing import Annotated, Any, ClassVar, Generic
 
 import numpy as np
 from pydantic import Field, StringConstraints
@@ -20,7 +20,7 @@ from . import prompts, replies
 from .contract import Answer, Candidate, Observation, Observer, PartView, Question, Range, T
 from .counting import current_tally
 from .endpoint import Endpoint
-from .pictures import part_numbers, shrunk, three_panels
+from .pictures import numbered_panels, part_numbers, shrunk, three_panels
 from .prompts import Prompt
 from .replies import Json
 
@@ -45,6 +45,8 @@ class _Exchange(Generic[T]):
 
 class OpenAiObserver(Endpoint, Observer):
     """A vision-language model behind any OpenAI-compatible endpoint; GPT-5 by default."""
+
+    reads_numbers: ClassVar[bool] = True
 
     vocabulary: tuple[Material, ...] = Field(MATERIALS, min_length=1)
     """The materials that a part can be of."""
@@ -72,14 +74,34 @@ class OpenAiObserver(Endpoint, Observer):
             return [three_panels(photo(index), views[index].parts == part, self.image_size)]
 
         parts = [(index, part) for index, view in enumerate(views) for part in part_numbers(view.parts)]
-        asked = [(f"{views[index].frame.name}, part {part}", partial(panels, index, part)) for index, part in parts]
-        exchanges = self._ask(scene, "parts", prompts.part_prompt(properties, self.vocabulary), asked, context)
+        prompt = prompts.part_prompt(properties, self.vocabulary)
+        asked = [(prompt, f"{views[at].frame.name}, part {part}", partial(panels, at, part)) for at, part in parts]
+        exchanges = self._ask(scene, "parts", asked, context)
         said = [Observation(*part, *one.value) for part, one in zip(parts, exchanges, strict=True) if one.value]
-        omitted = [one for one in exchanges if not one.value]
-        if len(omitted) > len(said):  # What is left would no longer describe the object.
-            raise self._unusable(f"{len(omitted)} of the {len(parts)} parts", omitted[0])
-        rows = tuple(row for one in exchanges for row in one.rows)
-        return Answer(tuple(said), sum((one.usage for one in exchanges), Usage()), rows, len(omitted))
+        return self._observed(said, len(parts), exchanges)
+
+    def observe_numbered(
+        self, scene: Scene, views: Sequence[PartView], properties: Sequence[str], context: Context
+    ) -> Answer[tuple[Observation, ...]]:
+        def panels(view: PartView) -> list[np.ndarray]:
+            return [numbered_panels(view.frame.image(), view.parts, self.image_size)]
+
+        shown = {index: parts for index, view in enumerate(views) if (parts := part_numbers(view.parts))}
+        asked = [
+            (
+                prompts.numbered_prompt(len(parts), properties, self.vocabulary),
+                f"{views[index].frame.name}, parts {', '.join(map(str, parts))}",
+                partial(panels, views[index]),
+            )
+            for index, parts in shown.items()
+        ]
+        exchanges = self._ask(scene, "numbered", asked, context)
+        said = [
+            Observation(index, shown[index][number - 1], *answer)
+            for index, exchange in zip(shown, exchanges, strict=True)
+            for number, answer in (exchange.value or {}).items()
+        ]
+        return self._observed(said, sum(map(len, shown.values())), exchanges)
 
     def caption(self, scene: Scene, frame: Frame, context: Context) -> Answer[str]:
         return self._ask_one(scene, "candidates", prompts.caption_prompt(), [frame], context)
@@ -97,6 +119,14 @@ class OpenAiObserver(Endpoint, Observer):
     def mass(self, scene: Scene, frames: Sequence[Frame], context: Context) -> Answer[Range]:
         return self._ask_one(scene, "mass", prompts.mass_prompt(), frames, context)
 
+    def _observed(
+        self, said: list[Observation], parts: int, exchanges: list[_Exchange[Any]]
+    ) -> Answer[tuple[Observation, ...]]:
+        if (omitted := parts - len(said)) > len(said):  # What is left would no longer describe the object.
+            raise self._unusable(f"{omitted} of the {parts} parts", next(one for one in exchanges if not one.value))
+        rows = tuple(row for one in exchanges for row in one.rows)
+        return Answer(tuple(said), sum((one.usage for one in exchanges), Usage()), rows, omitted)
+
     def _ask_one(
         self, scene: Scene, question: Question, prompt: Prompt[T], frames: Sequence[Frame], context: Context
     ) -> Answer[T]:
@@ -104,19 +134,19 @@ class OpenAiObserver(Endpoint, Observer):
             return [shrunk(frame.image(), self.image_size) for frame in frames]
 
         about = ", ".join(frame.name for frame in frames) or "the caption"
-        (exchange,) = self._ask(scene, question, prompt, [(about, photos)], context)
+        (exchange,) = self._ask(scene, question, [(prompt, about, photos)], context)
         if exchange.value is None:
             raise self._unusable(f"the {prompt.name}", exchange)
         return Answer(exchange.value, exchange.usage, tuple(exchange.rows))
 
     def _ask(
-        self, scene: Scene, question: Question, prompt: Prompt[T], asked: list[tuple[str, Pictures]], context: Context
+        self, scene: Scene, question: Question, asked: list[tuple[Prompt[T], str, Pictures]], context: Context
     ) -> list[_Exchange[T]]:
         """Calls run off the main thread, even a single one, so that Ctrl-C never cuts one off."""
         mark, stop = replies.answered_mark(self._subject(scene, question)), threading.Event()
         pool = ThreadPoolExecutor(self.concurrency)
         try:
-            futures = [pool.submit(self._exchange, prompt, *one, context, stop) for one in asked]
+            futures = [pool.submit(self._exchange, *one, context, stop) for one in asked]
             for future in context.cache.track(as_completed(futures), f"Asking about {scene.id}", len(futures)):
                 if not isinstance(future.exception(), CancelledError):
                     future.result()

@@ -58,6 +58,17 @@ class _Part(_Form):
     confidence: float = Field(gt=0, le=1)
     values: dict[str, _Range] = Field(default_factory=dict)
 
+    def said(self, properties: Sequence[str], vocabulary: Sequence[str]) -> Said:
+        if (material := _name(self.material)) not in vocabulary:
+            raise ValueError(f"{material[:40]!r} is not among the materials that were offered")
+        if absent := [name for name in properties if name not in self.values]:
+            raise ValueError(f"it gives no {absent[0]}")
+        return material, self.confidence, {name: self.values[name].of(name) for name in properties}
+
+
+class _Parts(_Form):
+    parts: list[dict[str, Any]]
+
 
 class _Material(_Range):
     name: str = Field(min_length=1, max_length=100)
@@ -69,25 +80,60 @@ class _Materials(_Form):
 
 def part_prompt(properties: Sequence[str], vocabulary: Sequence[str]) -> Prompt[Said]:
     def read(reply: str) -> Said:
-        part = _parsed(_Part, reply)
-        if (material := _name(part.material)) not in vocabulary:
-            raise ValueError(f"{material[:40]!r} is not among the materials that were offered")
-        if absent := [name for name in properties if name not in part.values]:
-            raise ValueError(f"it gives no {absent[0]}")
-        return material, part.confidence, {name: part.values[name].of(name) for name in properties}
+        return _parsed(_Part, reply).said(properties, vocabulary)
 
-    names = sorted(properties)
-    values = _object(**{name: _object(**_range_fields(name)) for name in names})
-    schema = _object(part=_TEXT, material=_choice(vocabulary), confidence=_NUMBER, values=values)
+    schema = _object(**_part_fields(properties, vocabulary))
     text = (
         "The picture has three panels: a photo, the same photo with one part tinted red, and that part cut out. "
         "The red is a marker, and not the part's colour. Say in a few words what the part is. "
+    ) + _part_questions(properties, vocabulary)
+    return Prompt("part", text + _form(schema), schema, read, lambda _: _made_up(properties, vocabulary))
+
+
+def numbered_prompt(count: int, properties: Sequence[str], vocabulary: Sequence[str]) -> Prompt[dict[int, Said]]:
+    """A reply is used if most of its parts can be. It reads as those parts, by their numbers."""
+    numbers = range(1, count + 1)
+
+    def read(reply: str) -> dict[int, Said]:
+        entries, said, faults = _parsed(_Parts, reply).parts, {}, []
+        for number in numbers:
+            own = [entry for entry in entries if str(entry.get("number")) == str(number)]
+            try:
+                if len(own) != 1:
+                    raise ValueError(f"it is listed {len(own)} times")
+                said[number] = _validated(_Part, json.dumps(own[0])).said(properties, vocabulary)
+            except ValueError as fault:
+                faults.append(f"part {number}: {fault}")
+        if len(faults) > len(said):
+            raise ValueError(faults[0])
+        return said
+
+    entry = _object(number={"type": "integer"}, **_part_fields(properties, vocabulary))
+    schema = _object(parts={"type": "array", "items": entry})
+    text = (
+        "The picture has two panels: a photo, and the same photo with parts outlined in red. "
+        f"Each of those parts has a number on it: {', '.join(map(str, numbers))}. Answer for each of them in turn. "
+        "Say in a few words what the part is. "
+    ) + _part_questions(properties, vocabulary)
+    made_up = dict.fromkeys(numbers, _made_up(properties, vocabulary))
+    return Prompt("numbered parts", text + _form(schema), schema, read, lambda _: made_up)
+
+
+def _part_questions(properties: Sequence[str], vocabulary: Sequence[str]) -> str:
+    return (
         f"Choose its main material from: {', '.join(vocabulary)}. "
         "Give the probability, above 0 and at most 1, that this choice is right. "
-        "Then give a narrow range for the material's:\n" + "".join(f"- {_MEANINGS[name]}\n" for name in names)
-    )
-    made_up = vocabulary[0], 1.0, dict.fromkeys(properties, Range(1, 1))
-    return Prompt("part", text + _form(schema), schema, read, lambda _: made_up)
+        "Then give a narrow range for the material's:\n"
+    ) + "".join(f"- {_MEANINGS[name]}\n" for name in sorted(properties))
+
+
+def _part_fields(properties: Sequence[str], vocabulary: Sequence[str]) -> Json:
+    values = _object(**{name: _object(**_range_fields(name)) for name in sorted(properties)})
+    return {"part": _TEXT, "material": _choice(vocabulary), "confidence": _NUMBER, "values": values}
+
+
+def _made_up(properties: Sequence[str], vocabulary: Sequence[str]) -> Said:
+    return vocabulary[0], 1.0, dict.fromkeys(properties, Range(1, 1))
 
 
 def caption_prompt() -> Prompt[str]:
@@ -141,8 +187,12 @@ def _parsed(form: Any, reply: str) -> Any:
     """A server that enforces no schema may put reasoning, a fence or a sentence around the JSON."""
     if not (found := re.search(r"\{.*\}", reply.rpartition("</think>")[2], re.DOTALL)):
         raise ValueError("it holds no JSON object")
+    return _validated(form, found[0])
+
+
+def _validated(form: Any, text: str) -> Any:
     try:
-        return form.model_validate_json(found[0])
+        return form.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(f"{'.'.join(map(str, first['loc'])) or 'its form'}: {first['msg']}") from None

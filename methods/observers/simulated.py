@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
@@ -24,6 +24,9 @@ _HARDER = {"hardness": 0.3, THICKNESS: 1.5, MASS: 2.5}
 
 class TrueObserver(Observer):
     """The true materials and values. A method that uses it is ranked apart."""
+
+    reads_numbers: ClassVar[bool] = True
+    """It stands for a vision-language model that judges numbered parts as well as it does single ones."""
 
     def oracle_rung(self) -> str | None:
         return TRUE_OBSERVATIONS

@@ -13,12 +13,12 @@ from ..observers.materials import Materials
 
 _SHARED = 0.5
 """The correlation between the errors of two looks at one part."""
-_SOLID_CHANCE, _SOLID_FILL, _SOLID_SPREAD = 0.3, 0.8, 0.2
+_SOLID_CHANCE, _SOLID_FILL, _SOLID_SPREAD = 0.3, 0.9, 0.2
 """A solid fills less than its room, since carving keeps what no camera sees."""
-_WALL_SPREAD, _ANY_WALL = 0.6, 2.0
+_WALL_SPREAD, _ANY_WALL = 0.5, 2.0
 """How far a wall strays from its material's typical thickness, and from a filled room if there is none."""
 _CHOICES = len(MATERIALS)
-_DOUBT = {"density": 1.4, THICKNESS: 2.0}
+_DOUBT = {"density": 1.7, THICKNESS: 2.3}
 """An answer's standard deviation, in half-widths of its range."""
 _DRAWS = 4001
 

@@ -45,7 +45,9 @@ class PhysGSPlus(MaterialMethod[tuple[Parts, Body], MassPrediction]):
     views: PositiveInt = 10
     """How many views are cut into masks: the same as PhysGS's."""
     share: Annotated[float, Field(gt=0, le=1)] = 0.2
-    """The share of those masks that the observer is asked about. It is asked about one at least."""
+    """The most calls, as a share of those masks. One is made at least."""
+    numbered: bool = True
+    """Whether a call asks about all the numbered parts of a view, if the observer can read numbers."""
     priors: bool = True
     """Whether answers are drawn towards the typical values in the shipped table of materials."""
     solids: bool = True
@@ -68,7 +70,8 @@ class PhysGSPlus(MaterialMethod[tuple[Parts, Body], MassPrediction]):
         return super().files(scene)
 
     def model_files(self, scene: ObjectScene) -> Any:
-        return self.observer.files(scene, "parts", self.properties(scene)), self.segmenter.files(scene), SHIPPED_TABLE
+        question = "numbered" if self.numbered and self.observer.reads_numbers else "parts"
+        return self.observer.files(scene, question, self.properties(scene)), self.segmenter.files(scene), SHIPPED_TABLE
 
     def needs_fit(self) -> bool:
         return self.calibrate and self.calibration is None
@@ -97,18 +100,22 @@ class PhysGSPlus(MaterialMethod[tuple[Parts, Body], MassPrediction]):
         views = [PartView(frame, segmenter.segment(scene, frame, context)) for frame in chosen]
         if not any(view.parts.any() for view in views):
             raise SceneFailure(f"none of its {len(views)} views shows any part")
-        plan = context.cache.arrays(plan_questions, shape, views, self.share)
+        observer = self.observer.at(context)
+        numbered = self.numbered and observer.reads_numbers
+        plan = context.cache.arrays(plan_questions, shape, views, self.share, numbered)
         part_of = {(view, mask): part for view, mask, part in plan["asked"].tolist()}
         for index, view in enumerate(views):
             wanted = np.isin(view.parts, [mask for at, mask in part_of if at == index])
             views[index] = PartView(view.frame, view.parts * wanted)
-        answer, said = self.observer.at(context).observe(scene, views, self.properties(scene), context), {}
+        observe = observer.observe_numbered if numbered else observer.observe
+        answer, said = observe(scene, views, self.properties(scene), context), {}
         for one in answer.value:
             if one.confidence > 0 and (one.view, one.part) in part_of:
                 said.setdefault(part_of[one.view, one.part], []).append(one)
         if not said:
             raise SceneFailure(f"the observer named no material for any of {len(part_of)} parts")
         details = {"replies": list(answer.replies), "parts": len(answer.value), "parts_omitted": answer.omitted}
+        details["questions"] = len({view for view, _ in part_of} if numbered else part_of)
         part, answers = spread(plan["parts"], sorted(said), points), tuple(tuple(said[key]) for key in sorted(said))
         return Parts(points=points, usage=answer.usage, details=details, part=part, answers=answers)
 

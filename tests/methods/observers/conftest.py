@@ -16,6 +16,8 @@ USUAL = {"kg/m^3": 700, "none": 0.4, "Shore A": 60, "GPa": 2, "cm": 0.5, "kg": 1
 
 def filled(schema, scale):
     """A reply that fits a schema."""
+    if schema["type"] == "array" and "number" in schema["items"]["properties"]:
+        return [filled(schema["items"], scale) | {"number": number} for number in range(1, 13)]
     if schema["type"] == "array":
         names = schema["items"]["properties"]["name"].get("enum", ["wood", "metal", "plastic"])
         return [filled(schema["items"], scale) | {"name": name} for name in names]

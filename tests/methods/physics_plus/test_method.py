@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from splatbench.methods.observers.contract import Observation, Range
 from splatbench.methods.physics_plus.calibration import UNMODELLED, fit_calibration
 from splatbench.methods.physics_plus.fusion import believe, material_chances
-from splatbench.methods.physics_plus.questions import choose_masks, match_parts, spread
+from splatbench.methods.physics_plus.questions import Fit, choose_masks, choose_views, match_parts, spread
 
 OBJECTS = {"dataset": "synthetic-objects", "seed": 1, "count": 3, "views": 10, "size": 96}
 
@@ -26,9 +26,19 @@ def test_masks_that_share_no_sample_are_matched_and_a_merged_mask_is_not_asked_a
     seen, shown = np.float32([sees[view] for view, _ in masks]).T, np.float32([mask for _, mask in masks]).T
     found = match_parts(seen, shown)
     assert len(set(found)) == len(set(zip(found, part, strict=True))) == 2
-    chosen = choose_masks(shown, found, np.where(part, 3.0, 1.0), 2)
-    assert {which for _, which in chosen} == set(found)
-    assert 0 not in dict(chosen)
+    fit = Fit.of(shown, found, np.where(part, 3.0, 1.0))
+    for chosen in choose_masks(fit, 2), choose_views(fit, np.array([view for view, _ in masks]), 1):
+        assert sorted(fit.part[chosen]) == sorted(set(found))
+        assert 0 not in chosen
+
+
+def test_the_next_view_shows_what_the_others_lack_and_a_picture_has_at_most_twelve_numbers():
+    # Views 0 and 1 show the same 15 parts, and view 2 the last one alone.
+    parts, views = np.r_[:15, :15, 15], np.r_[[0] * 15, [1] * 15, 2]
+    areas = np.r_[[0.01] * 3, np.ones(12), 5]
+    fit = Fit.of(np.eye(16)[:, parts], np.arange(16), areas)
+    assert choose_views(fit, views, 2) == [*range(3, 15), 30]
+    assert len(choose_views(fit, views, 10)) == 25
 
 
 def test_a_part_without_an_answer_joins_the_nearest_one_with():
@@ -57,21 +67,22 @@ def test_no_part_holds_more_than_its_room(thickness, room, confidence):
 def test_calibration_recovers_a_known_bias_and_covers_nine_in_ten(noise):
     rng = np.random.default_rng(0)
     mass, room, area = np.exp(rng.normal([[0], [-6], [-2]], 1, (3, 4000)))
-    true = 30 * mass * (room / mass) ** 0.5 * np.exp(rng.normal(0, noise, 4000))
+    true = 30 * mass * (room / mass) ** 0.5 * (area / mass) ** 0.3 * np.exp(rng.normal(0, noise, 4000))
     readings = np.c_[mass, room, area, np.full(4000, 0.1)]
     fitted = fit_calibration(readings[:300], true[:300])
-    assert (fitted.fill, fitted.size) == pytest.approx((0.5, 0), abs=0.1)
+    assert (fitted.fill, fitted.skin, fitted.size) == pytest.approx((0.5, 0.3, 0), abs=0.15)
     errors = np.log(true / mass) - [fitted.shift(*row) for row in readings[:, :3]]
     assert 0.87 < np.mean(np.abs(errors) < 1.645 * np.sqrt(fitted.widen * (0.1 + UNMODELLED))) < 0.93
 
 
 def test_it_would_make_a_fifth_of_the_calls(bench, write_protocol):
     asking = {"segmenter": "truth", "observer": {"use": "openai", "base_url": "http://127.0.0.1:9/v1", "model": "none"}}
-    methods = {"physgs": asking, "physgs-plus": asking | {"calibrate": False}}
+    plus = asking | {"use": "physgs-plus", "calibrate": False}
+    methods = {"physgs": asking, "physgs-plus": plus, "single": plus | {"numbered": False}}
     outcome = bench("run", write_protocol(task="mass", splits={"test": OBJECTS}, methods=methods), "--dry-run")
     calls = {name: int(new) for name, new in re.findall(r"(\S+): 0 stored, (\d+) new", outcome.out)}
-    assert 3 <= calls["physgs-plus"] <= calls["physgs"] / 5
-    assert f"in all: {calls['physgs']} new" in outcome.out  # Its questions are among PhysGS's.
+    assert 3 <= calls["physgs-plus"] == calls["single"] <= calls["physgs"] / 5
+    assert f"in all: {calls['physgs'] + calls['physgs-plus']} new" in outcome.out  # Single parts are PhysGS's too.
 
 
 def test_it_is_fitted_inside_folds_and_true_materials_leave_little_error(bench, write_protocol):
