@@ -25,9 +25,11 @@ v = V_DX dx and u = U_DX dx + U_DY dy. It falls below MIN_ALPHA where u^2 + v^2 
 WHITENING = 2 * math.log(2)
 """The squared Mahalanobis distance over u^2 + v^2."""
 
-# A batch is a table with a line for each number of its Gaussians, and then for each number of their ellipses.
+# A batch is a flat table with a line for each number of its Gaussians, and then for each number of their ellipses.
 _BATCH = 9 * WIDTH
-_MEAN, _QUAT, _SCALE, _OPACITY, _REACH, _ELLIPSE, _DEPTH, _SPAN, _LINES = 0, 3, 7, 10, 11, 12, 20, 21, 25
+_MEAN, _QUAT, _SCALE, _ELLIPSE = 0, 3, 7, 10
+_SPAN = _ELLIPSE + FIELDS
+_DEPTH = _SPAN + 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ def project(
     ids = in_frustum(means, view, rules.keep_off_image)
     results = ids, aligned(len(ids), FIELDS), np.empty(len(ids), np.float32), np.empty((len(ids), 4), np.int32)
     geometry = tuple(map(read_only, (means, quats, scales, opacities)))
-    count = _project(geometry, view, rules.cut_offs, aligned(_LINES * _BATCH), results)
+    count = _project(geometry, view, rules.cut_offs, aligned((_DEPTH + 1) * _BATCH), results)
     return Projection(camera, rules, *(result[:count] for result in results))
 
 
@@ -64,20 +66,21 @@ def _project(geometry: tuple, view: tuple, cut_offs: bool, batch: np.ndarray, re
     count = 0
     for first in range(0, len(ids), _BATCH):
         size = min(_BATCH, len(ids) - first)
+        rows = ids[first:]
         for index in range(size):
-            _fetch(geometry, ids[first + index], ids[min(first + index + 32, len(ids) - 1)], cut_offs, batch, index)
+            _fetch(geometry, rows[index], rows[np.uintp(min(index + 32, len(rows) - 1))], cut_offs, batch, index)
         for index in range(size):
             _flatten(view, cut_offs, batch, index)
         for index in range(0, size, WIDTH):
-            u_dy = load(batch, (_ELLIPSE + U_DY) * _BATCH + index)
-            store(batch, (_ELLIPSE + BEND) * _BATCH + index, exp2(0 - u_dy * u_dy, 0))
+            u_dy = load(batch, _at(_ELLIPSE + U_DY, index))
+            store(batch, _at(_ELLIPSE + BEND, index), exp2(0 - u_dy * u_dy, 0))
         for index in range(size):
             to = np.uintp(count)
-            ids[to], depths[to] = ids[first + index], batch[_DEPTH * _BATCH + index]
+            ids[to], depths[to] = rows[index], batch[_at(_DEPTH, index)]
             for field in range(FIELDS):
-                ellipses[to, field] = batch[(_ELLIPSE + field) * _BATCH + index]
+                ellipses[to, field] = batch[_at(_ELLIPSE + field, index)]
             for side in range(4):
-                spans[to, side] = batch[(_SPAN + side) * _BATCH + index]
+                spans[to, side] = batch[_at(_SPAN + side, index)]
             count += depths[to] > 0
     return count
 
@@ -91,26 +94,31 @@ def _fetch(geometry: tuple, row: int, ahead: int, cut_offs: bool, batch: np.ndar
     prefetch(opacities, ahead)
     at = np.uintp(row)
     for axis in range(3):
-        batch[(_MEAN + axis) * _BATCH + index] = means[at, axis]
-        batch[(_SCALE + axis) * _BATCH + index] = scales[at, axis]
+        batch[_at(_MEAN + axis, index)] = means[at, axis]
+        batch[_at(_SCALE + axis, index)] = scales[at, axis]
     for part in range(4):
-        batch[(_QUAT + part) * _BATCH + index] = quats[at, part]
-    batch[_OPACITY * _BATCH + index] = opacities[at]
-    batch[_REACH * _BATCH + index] = math.log2(opacities[at] * np.float32(1 / MIN_ALPHA)) + 1e-3 if cut_offs else np.inf
+        batch[_at(_QUAT + part, index)] = quats[at, part]
+    reach = math.log2(opacities[at] * np.float32(1 / MIN_ALPHA)) + 1e-3 if cut_offs else math.inf
+    batch[_at(_ELLIPSE + OPACITY, index)], batch[_at(_ELLIPSE + REACH, index)] = opacities[at], reach
+
+
+@inlined
+def _at(line: int, index: int) -> np.uintp:
+    return np.uintp(line * _BATCH + index)
 
 
 @inlined
 def _vector(batch: np.ndarray, line: int, index: int) -> Vector:
-    at = line * _BATCH + index
-    return np.float64(batch[at]), np.float64(batch[at + _BATCH]), np.float64(batch[at + 2 * _BATCH])
+    x, y, z = batch[_at(line, index)], batch[_at(line + 1, index)], batch[_at(line + 2, index)]
+    return np.float64(x), np.float64(y), np.float64(z)
 
 
 @inlined
 def _flatten(view: tuple, cut_offs: bool, batch: np.ndarray, index: int) -> None:
     """Work out one ellipse of a batch. Its depth is 0 if it counts for nothing."""
     (fx, cx, width), (fy, cy, height) = view[2], view[3]
-    opacity, reach = batch[_OPACITY * _BATCH + index], batch[_REACH * _BATCH + index]
-    axes = rotated_axes(np.float64(batch[_QUAT * _BATCH + index]), _vector(batch, _QUAT + 1, index))
+    opacity, reach = batch[_at(_ELLIPSE + OPACITY, index)], batch[_at(_ELLIPSE + REACH, index)]
+    axes = rotated_axes(np.float64(batch[_at(_QUAT, index)]), _vector(batch, _QUAT + 1, index))
     scale = _vector(batch, _SCALE, index)
     x, y, z = in_camera(view, _vector(batch, _MEAN, index))
     nearness = 1 / z
@@ -128,13 +136,11 @@ def _flatten(view: tuple, cut_offs: bool, batch: np.ndarray, index: int) -> None
     top, bottom = _cells(y, half_height, height, ROWS if cut_offs else TILE)
     sound = (opacity > 0) & (reach > 0) & (determinant + abs(x) + abs(y) + z < math.inf)
     v_dx, u_dy = 1 / math.sqrt(WHITENING * a), math.sqrt(a / (WHITENING * determinant))
-    at = _ELLIPSE * _BATCH + index
-    batch[at + X * _BATCH], batch[at + Y * _BATCH] = x, y
-    batch[at + V_DX * _BATCH], batch[at + U_DX * _BATCH], batch[at + U_DY * _BATCH] = v_dx, -u_dy * b / a, u_dy
-    batch[at + OPACITY * _BATCH], batch[at + REACH * _BATCH] = opacity, reach
-    at = _SPAN * _BATCH + index
-    batch[at], batch[at + _BATCH], batch[at + 2 * _BATCH], batch[at + 3 * _BATCH] = left, right, top, bottom
-    batch[_DEPTH * _BATCH + index] = z if sound & (left < right) & (top < bottom) else 0.0
+    for field, value in ((X, x), (Y, y), (V_DX, v_dx), (U_DX, -u_dy * b / a), (U_DY, u_dy)):
+        batch[_at(_ELLIPSE + field, index)] = value
+    for side, cell in enumerate((left, right, top, bottom)):
+        batch[_at(_SPAN + side, index)] = cell
+    batch[_at(_DEPTH, index)] = z if sound & (left < right) & (top < bottom) else 0.0
 
 
 @inlined
