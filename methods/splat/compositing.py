@@ -33,7 +33,7 @@ _LIFT, _ROOT_LIFT = 96, 24
 
 class Workspace(NamedTuple):
     light: np.ndarray
-    """(AREA,) each pixel's transmittance so far."""
+    """(AREA,) each pixel's transmittance so far. With cut-offs it is lowered as far as alpha is lifted."""
     starts: np.ndarray
     """(BATCH, 2, WIDTH) the first value and the first ratio of each sweep."""
     weights: np.ndarray
@@ -45,10 +45,10 @@ def workspace() -> Workspace:
 
 
 @inlined
-def open_block(band: Band, block: int, work: Workspace) -> tuple[int, int, int, int]:
+def open_block(band: Band, block: int, cut_offs: bool, work: Workspace) -> tuple[int, int, int, int]:
     """Give full light to a block's pixels inside the image. Returns its entries' range, and its left and top."""
     first, last, left, top = band.blocks[block, 0], band.blocks[block, 1], band.blocks[block, 2], band.blocks[block, 3]
-    inside = where(ramp(left) < band.width, 1, 0)
+    inside = where(ramp(left) < band.width, 2.0**-_LIFT if cut_offs else 1.0, 0)
     for row in range(ROWS):
         store(work.light, row * WIDTH, inside * (1.0 if top + row < band.height else 0.0))
     return first, last, left, top
@@ -80,7 +80,7 @@ def weigh(
 ) -> int:
     """Pass a block's light through its entries from `start`, and return their number, at most BATCH.
 
-    It fills `work.weights`, and `alphas` of the same shape if that is given.
+    It fills `work.weights`, and with cut-offs `alphas` of the same shape, if that is given.
     """
     count, left, top = min(BATCH, band.blocks[block, 1] - start), band.blocks[block, 2], band.blocks[block, 3]
     floor, exponent, lift = (_CUT_POWER, 1.0, _LIFT) if cut_offs else (_MIN_POWER, 0.5, _ROOT_LIFT)
@@ -101,25 +101,27 @@ def weigh(
         if cut_offs:
             value, bend, cap = value * opacity, bend * bend, spread(max_alpha * 2.0**_LIFT)
             for at in range(0, AREA, WIDTH):
-                alpha = where(value >= MIN_ALPHA * 2.0**_LIFT, at_most(value, cap), 0) * 2.0**-_LIFT
-                _absorb(alpha, index, at, True, work, alphas)
+                alpha = where(value >= MIN_ALPHA * 2.0**_LIFT, at_most(value, cap), 0)
+                weight, lit = _absorb(alpha, 2.0**-_LIFT, MIN_TRANSMITTANCE, work.light, at)
+                store(work.weights, index * AREA + at, where(lit, weight, 0))
+                if alphas is not None:
+                    store(alphas, index * AREA + at, alpha * 2.0**-_LIFT)
                 value, ratio = value * ratio, ratio * bend
         else:
             scale = opacity * 4.0**-_ROOT_LIFT
             for at in range(0, AREA, WIDTH):
                 root = at_least(value, 2 ** (_MIN_POWER / 2 + _ROOT_LIFT))
-                _absorb(root * scale * root, index, at, False, work, alphas)
+                store(work.weights, index * AREA + at, _absorb(root * scale * root, 1.0, _DARK, work.light, at)[0])
                 value, ratio = value * ratio, ratio * bend
     return count
 
 
 @inlined
-def _absorb(alpha: Lanes, index: int, at: int, cut_offs: bool, work: Workspace, alphas: np.ndarray | None) -> None:
-    before = load(work.light, at)
+def _absorb(alpha: Lanes, full: float, least: float, light: np.ndarray, at: int) -> tuple[Lanes, Lanes]:
+    """Take a row's weights out of its light, which began at `full`. Returns them, and where over `least` is left."""
+    before = load(light, at)
     weight = alpha * before
-    after = before - weight
-    lit = after > (MIN_TRANSMITTANCE if cut_offs else _DARK)
-    store(work.light, at, where(lit, after, 0))
-    store(work.weights, index * AREA + at, where(lit, weight, 0) if cut_offs else weight)
-    if alphas is not None:
-        store(alphas, index * AREA + at, alpha)
+    after = before - weight * full
+    lit = after > least * full
+    store(light, at, where(lit, after, 0))
+    return weight, lit

@@ -28,7 +28,7 @@ def paint(projection: Projection, values: np.ndarray) -> tuple[np.ndarray, list[
 def _paint(band: Band, max_alpha: float, values: np.ndarray, work: Workspace, image: np.ndarray) -> None:
     channels, height, width = image.shape
     for block in range(len(band.blocks)):
-        first, last, left, top = open_block(band, block, work)
+        first, last, left, top = open_block(band, block, True, work)
         for channel in range(channels):
             for row in range(ROWS):
                 store(image, (channel * height + top + row) * width + left, 0)

@@ -49,7 +49,7 @@ def _gather(
 ) -> None:
     work, alphas, planes = scratch  # The planes are the image's four gradients, and the worth of all still to come.
     for block in range(len(band.blocks)):
-        first, last, left, top = open_block(band, block, work)
+        first, last, left, top = open_block(band, block, True, work)
         for row in range(ROWS):
             behind = spread(0)
             for channel in range(4):

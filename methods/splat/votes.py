@@ -76,7 +76,7 @@ def _vote(
 ) -> None:
     _, planes, owners = split
     for block in range(len(band.blocks)):
-        first, last, left, top = open_block(band, block, work)
+        first, last, left, top = open_block(band, block, cut_offs, work)
         slots = _split_block(columns, confidence, left, top, split) if first < last else 0
         for start in range(first, last, BATCH):
             if is_dark(work):

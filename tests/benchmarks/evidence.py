@@ -1,15 +1,22 @@
 """`accumulate_evidence` against the tiled PyTorch yardstick. Run it on an idle machine.
 
-Optional arguments are the Gaussian counts of the rooms.
+Optional arguments are the Gaussian counts of the rooms. The AVX2 columns come from a second process, in which our
+kernels and NumPy are held to AVX2. The yardstick never is, so on a CPU with AVX-512 they understate the gain.
 """
 
 import os
+import platform
 import sys
 import time
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import cycle, islice
+from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 
@@ -17,14 +24,20 @@ from splatbench.datasets import Camera, Gaussians, read_splat
 from splatbench.datasets.synthetic.stage import look_at
 from splatbench.methods.splat import accumulate_evidence
 
+TRAINED = {"plant": "plant.splat", "dog": "noncommercial/plush_dog.ply"}
+SAMPLE = slice(None, None, 10)
+"""The Gaussians whose evidence the second process sends back."""
+
 
 def best_of_three(work, *arguments):
+    """The wall-clock and CPU seconds of the fastest run, and the result."""
     times = []
     for _ in range(3):
-        start = time.perf_counter()
+        result = None  # Or the next run's result could not reuse its memory.
+        start, cpu_start = time.perf_counter(), time.process_time()
         result = work(*arguments)
-        times.append(time.perf_counter() - start)
-    return min(times), result
+        times.append((time.perf_counter() - start, time.process_time() - cpu_start))
+    return *min(times), result
 
 
 def ours(work, rules, views=None):
@@ -35,23 +48,65 @@ def ours(work, rules, views=None):
     return accumulate_evidence(gaussians, stream, range(work.classes), rules)
 
 
+def first_view(work):
+    fields = {name: getattr(work, name)[:1] for name in ("world_to_camera", "labels", "confidence")}
+    return replace(work, **fields)
+
+
 def real_splat(room, path):
-    """A trained splat, seen from four sides, under the room's label maps."""
+    """A trained splat that fills the image, seen from two sides under the room's label maps."""
     splat = read_splat(path)
-    middle, eyes = np.median(splat.means, 0), [(0.3, 0, 0.1), (0, 0.3, 0.1), (-0.2, 0, 0.1), (0, -0.3, -0.1)]
-    poses = np.float32([look_at(middle + eye, middle, 1200, 680, 600).world_to_camera for eye in eyes])
+    middle, size = np.median(splat.means, 0), np.ptp(np.quantile(splat.means, [0.01, 0.99], axis=0), axis=0).max()
+    eyes = middle + size * np.array([(1, 0, 0.3), (0, 1, 0.3)])
+    poses = np.float32([look_at(eye, middle, 1200, 680, 600).world_to_camera for eye in eyes])
     fields = {name: getattr(splat, name) for name in ("means", "quats", "scales", "opacities")}
-    return replace(room, world_to_camera=poses, **fields)
+    return replace(room, world_to_camera=poses, labels=room.labels[:2], confidence=room.confidence[:2], **fields)
 
 
-def compare(name, work, yardstick):
+@contextmanager
+def second_process():
+    """One that has no compiled kernels yet and, on x86, nothing beyond AVX2."""
+    with TemporaryDirectory() as cache, ProcessPoolExecutor(1, get_context("spawn")) as process:
+        settings = {"NUMBA_CACHE_DIR": cache}
+        if platform.machine() in ("x86_64", "AMD64"):
+            found = np.show_config("dicts")["SIMD Extensions"].get("found", [])
+            wide = " ".join(name for name in found if name.startswith(("AVX512", "X86_V4")))
+            settings |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "NPY_DISABLE_CPU_FEATURES": wide}
+        else:
+            print("This is no x86 CPU, so the AVX2 columns only repeat the others.")
+        with patch.dict(os.environ, settings):
+            process.submit(int).result()
+        yield process
+
+
+def seconds_to_compile():
+    one = Gaussians([[0, 0, 1]], [[1, 0, 0, 0]], [[1, 1, 1]], [0.5])
+    start = time.perf_counter()
+    accumulate_evidence(one, [(Camera(np.eye(4), np.eye(3), 1, 1), [[1]], [[1]])], [1])
+    return time.perf_counter() - start
+
+
+def timed_sample(work, rules):
+    seconds, _, found = best_of_three(ours, work, rules)
+    return seconds, (found.target[SAMPLE], found.other[SAMPLE])
+
+
+def l1_error(found, wanted):
+    return max(np.abs(array - expected).sum() / expected.sum() for array, expected in zip(found, wanted, strict=True))
+
+
+def compare(name, work, yardstick, avx2):
     for rules in ("paper", "renderer"):
-        fast, found = best_of_three(ours, work, rules)
-        slow, wanted = best_of_three(yardstick, work, rules)
-        pairs = zip((found.target, found.other), (array.numpy() for array in wanted), strict=True)
-        error = max(np.abs(array - expected).sum() / expected.sum() for array, expected in pairs)
-        per_view = 1000 / len(work.labels)
-        print(f"{name:24}{rules:10}{slow * per_view:14.0f}{fast * per_view:10.1f}{slow / fast:8.0f}x{error:10.0e}")
+        narrow, sample = avx2.submit(timed_sample, work, rules).result()
+        fast, cpu, found = best_of_three(ours, work, rules)
+        slow, _, tensors = best_of_three(yardstick, work, rules)
+        wanted, ms = [tensor.numpy() for tensor in tensors], 1000 / len(work.labels)
+        error = max(l1_error((found.target, found.other), wanted), l1_error(sample, [part[SAMPLE] for part in wanted]))
+        print(
+            f"{name:25}{rules:9}{slow * ms:13.0f}{fast * ms:9.1f}{slow / fast:7.0f}x{cpu / fast:12.2f}"
+            f"{narrow * ms:9.1f}{slow / narrow:7.0f}x{error:10.0e}",
+            flush=True,
+        )
 
 
 def peak_megabytes(work, views):
@@ -70,21 +125,22 @@ def main():
     import tiled_torch
     import workload
 
-    print("Evidence, per view of 1200 x 680 with 21 classes, best of three")
-    print(f"{'splat':24}{'rules':10}{'yardstick ms':>14}{'ours ms':>10}{'ratio':>9}{'L1 error':>10}")
-    for count in map(int, sys.argv[1:] or (500_000, 2_000_000)):
-        compare(f"room, {count:,}", workload.make(count), tiled_torch.evidence)
-    room, three_classes = workload.make(), workload.make(classes=3)
-    compare(
-        "room, 500,000, one view",
-        replace(room, world_to_camera=room.world_to_camera[:1], labels=room.labels[:1], confidence=room.confidence[:1]),
-        tiled_torch.evidence,
-    )
-    dog = real_splat(room, Path(shared, "data/splats/noncommercial/plush_dog.ply"))
-    compare(f"trained, {len(dog.means):,}", dog, tiled_torch.evidence)
+    room = workload.make()
+    with second_process() as avx2:
+        print(f"The first call of an install compiles for {avx2.submit(seconds_to_compile).result():.1f} s")
+        print("Evidence, per view of 1200 x 680 with 21 classes, best of three")
+        print(f"{'splat':25}{'rules':9} yardstick ms  ours ms   ratio  busy cores  AVX2 ms   ratio  L1 error")
+        for count in map(int, sys.argv[1:] or (500_000, 2_000_000)):
+            work = room if count == len(room.means) else workload.make(count)
+            compare(f"room, {count:,}", work, tiled_torch.evidence, avx2)
+        compare("room, 500,000, one view", first_view(room), tiled_torch.evidence, avx2)
+        for name, file in TRAINED.items():
+            work = real_splat(room, Path(shared, "data/splats", file))
+            compare(f"trained {name}, {len(work.means):,}", work, tiled_torch.evidence, avx2)
+    three_classes = workload.make(classes=3)
     for rules in ("paper", "renderer"):
         many, few = (best_of_three(ours, work, rules, 100)[0] for work in (room, three_classes))
-        print(f"100 views, {rules}: 21 classes take {many / few:.2f}x the time of 3")
+        print(f"100 views, {rules}: {many * 10:.1f} ms a view; 21 classes take {many / few:.2f}x the time of 3")
     print(f"Peak memory: {peak_megabytes(room, 10):.0f} MB for 10 views, {peak_megabytes(room, 100):.0f} MB for 100")
 
 

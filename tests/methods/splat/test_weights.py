@@ -1,5 +1,9 @@
 """Each pixel's weight, against the formula in float64. A sweep's errors would hide in sums over pixels."""
 
+import ctypes
+import platform
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -8,6 +12,9 @@ from scipy.spatial.transform import Rotation
 
 from splatbench.datasets import Camera, Gaussians
 from splatbench.methods.splat import accumulate_evidence, render
+from splatbench.methods.splat.projection import project
+from splatbench.methods.splat.rules import resolve
+from splatbench.methods.splat.votes import band_votes
 
 deviations = st.sampled_from([0, 0.1, 0.3, 0.6, 1, 2, 5, 30, 1000])
 
@@ -53,3 +60,16 @@ def test_a_needle_across_bands_of_more_than_sixteen_blocks(angle):
     alpha = 0.9 * np.exp(-distances / 2)
     found, clear = render(gaussian, camera, colours=np.ones((1, 1)), device="cpu").alpha, np.abs(alpha * 255 - 1) > 1e-3
     np.testing.assert_allclose(found[clear], (alpha * (alpha >= 1 / 255))[clear], rtol=1e-3)
+
+
+@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="reads an x86 flag through glibc")
+@pytest.mark.parametrize("rules", ["paper", "renderer"])
+def test_no_sweep_enters_the_subnormal_range(cloud, rules):
+    """Intel's CPUs take a hundred times as long there, which no result would show."""
+    gaussians, camera = cloud(count=2000)
+    geometry = gaussians.means, gaussians.quats, gaussians.scales / 30, gaussians.opacities
+    projection, libm, underflow = project(*geometry, camera, resolve(rules)), ctypes.CDLL("libm.so.6"), 0x10
+    libm.feclearexcept(underflow)
+    _, votes = band_votes(projection, range(4), np.zeros((70, 45), np.int32), np.ones((70, 45), np.float32), 1)
+    assert not libm.fetestexcept(underflow)
+    assert votes.any()
