@@ -81,7 +81,7 @@ def own_rooms(folder):
     PlyData([PlyElement.describe(points, "vertex")]).write(capture / "mesh.ply")
     (folder / "plush").symlink_to(capture)
     for name in ("scenes/kitchen", "more-scenes/hall", "more-scenes/study"):
-        shutil.copytree(capture, folder / name)
+        shutil.copytree(capture, folder / name, ignore=shutil.ignore_patterns("labels"))
     for name in ("kitchen", "hall"):
         write(folder / f"labels/{name}.txt", "\n".join(map(str, chairs - 1)))
         write(folder / f"alignments/{name}.txt", "1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1")
