@@ -236,6 +236,7 @@ def predict(
       metric=true             the capture's lengths are metres
       resolution=1600         larger photos are shrunk to this
       'classes=[chair, bed]'  lifting: what to label; by default, what is detected
+      views=8                 how many photos the models see; fewer are quicker
       length=0.25             physics: the object's longest side in metres, for a mass
       'points=[[x, y, z]]'    physics: where to read the properties
     """

@@ -46,7 +46,9 @@ class _Bars(Progress):
             for done, item in enumerate(items, 1):
                 yield item
                 now = self.get_time()
-                self.update(bar, advance=1, pace=(now - start) / done)
+                self.update(bar, advance=1, pace=(now - start) / max(1, done - 1))
+                if done == 1:  # The first often loads a model, so it sets the pace only until there is a second.
+                    start = now
                 if self.disable and now - self._last_line >= _SECONDS_BETWEEN_LINES:
                     self._write_line()
         finally:

@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import PositiveInt
+
 from ...datasets import InputError, plugins
 from ...datasets.class_map import OwnClassMap, load_classes, load_own_classes
 from ...datasets.semantic import SemanticClass, SemanticScene
@@ -13,6 +15,7 @@ from ...methods.lifting.mask_lifting import Lifted, MaskLifter
 from ...methods.lifting.masks import DetectorMasks
 from ...methods.lifting.view_check import check_splat_in_view
 from ...methods.perception.contract import Detector
+from ...methods.physics.views import evenly_spaced
 from .. import progress
 from ..cache import workspace_cache
 from ..problems import Problems
@@ -28,6 +31,8 @@ _LEAST_AGREEMENT = 0.25
 class LabellingSettings(CaptureSettings):
     classes: OwnClassMap | None = None
     """By default, all that the detector finds and enough views agree on."""
+    views: PositiveInt | None = None
+    """How many photos vote, evenly spaced; by default, all. A splat is trained on all of them in any case."""
 
 
 def predict_semantic(name: str, folder: Path, out: Path, given: dict[str, Any]) -> None:
@@ -36,7 +41,10 @@ def predict_semantic(name: str, folder: Path, out: Path, given: dict[str, Any]) 
     out = check_new_folder(out)
     classes = load_own_classes(settings.classes) if settings.classes else ()
     capture, splat, problems = settings.open(folder), None, Problems(name)
-    scene = SemanticScene(id=folder.resolve().name, capture=capture, classes=classes, mesh=None, metric=settings.metric)
+    voting = replace(
+        capture, frames=tuple(capture.frames[at] for at in evenly_spaced(len(capture.frames), settings.views))
+    )
+    scene = SemanticScene(id=folder.resolve().name, capture=voting, classes=classes, mesh=None, metric=settings.metric)
     with problems.at():
         splat = settings.given_splat(folder)
     with problems.at():

@@ -109,15 +109,16 @@ def test_the_version_and_a_keys_choices_are_shown(bench):
 @pytest.mark.parametrize(
     ("seconds", "lines"),
     [
-        (0.5, []),
-        (40, ["Parts: 1/4, about 2 min left", "Parts: 2/4, about 1 min left"]),
-        (3600, ["Parts: 1/4, about 3 h left", "Parts: 2/4, about 2 h left", "Parts: 3/4, about 60 min left"]),
+        ([0.5] * 4, []),
+        ([100, 1, 1, 1], ["Parts: 1/4, about 5 min left"]),
+        ([40] * 4, ["Parts: 1/4, about 2 min left", "Parts: 2/4, about 1 min left"]),
+        ([3600] * 4, ["Parts: 1/4, about 3 h left", "Parts: 2/4, about 2 h left", "Parts: 3/4, about 60 min left"]),
     ],
 )
 def test_a_slow_loop_tells_a_log_how_long_it_will_take(monkeypatch, seconds, lines):
     log, clock = StringIO(), [0]
     monkeypatch.setattr(progress, "err", Console(file=log, force_terminal=False, get_time=lambda: clock[0]))
     with progress.bars():
-        for _ in progress.track(range(4), "Parts"):
-            clock[0] += seconds
+        for taken in progress.track(seconds, "Parts"):
+            clock[0] += taken
     assert log.getvalue().strip().splitlines() == lines

@@ -99,6 +99,14 @@ def test_each_photo_is_detected_once_and_deleted_ones_are_named(bench, room, tmp
     assert (tmp_path / "half.py.calls").read_text() == "x" * 7
 
 
+def test_fewer_views_spare_the_detector(bench, room, tmp_path):
+    (tmp_path / "half.py").write_text(DETECTOR)
+    settings = "--set", f"masks.use={tmp_path / 'half.py'}:LeftHalf", "--set", "views=3"
+    bench("predict", "lifter", save_capture(tmp_path / "capture", room), "--out", tmp_path / "out", *settings)
+    assert pd.read_csv(tmp_path / "out/counts.csv").views.tolist() == [3]
+    assert (tmp_path / "half.py.calls").read_text() == "xxx"
+
+
 def test_one_views_mistake_neither_wins_an_object_nor_adds_a_class(bench, room, tmp_path):
     capture = save_capture(tmp_path / "capture", room)
     chairs = [view.labels == 57 for view in room.views]
