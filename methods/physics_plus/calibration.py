@@ -13,6 +13,8 @@ UNMODELLED = 0.5**2
 """A variance of log mass for what the answers can't tell, such as contents and unseen walls."""
 _PRIOR_SPREADS = np.array([0.5, 0.3, 0.3, 0.1])
 """Of the offset at the mean object, of `fill`, of `skin` and of `size`."""
+_OBSERVERS = ((0.6, (0, 0, 0, 0), None), (0.2, (0, 0.1, 0.4, 0), 1.0), (0.2, (0, 0.2, 0.8, 0), 1.5))
+"""A good, a fair and a useless one: its prior chance, the four numbers that it needs, and the spread of its offset."""
 
 
 class Calibration(Options):
@@ -36,21 +38,23 @@ def _features(mass: Any, room: Any, area: Any) -> np.ndarray:
 
 
 def fit_calibration(readings: np.ndarray, kilograms: np.ndarray) -> Calibration:
-    """From rows of mass, room, area and variance, by Bayesian regression about no correction.
+    """From rows of mass, room, area and variance, by Bayesian regression.
 
-    It averages over how far off the observer may be, so a few objects move a good observer little.
+    It averages over how good the observer may be, so a few objects move a good one little and a poor one far.
     """
     mass, room, area, variance = readings.T
-    features, errors = _features(mass, room, area), np.log(kilograms / mass)
-    centre, noise = features.mean(0), np.sqrt(variance + UNMODELLED)
-    design, errors = np.c_[np.ones(len(mass)), features - centre] / noise[:, None], errors / noise
-    fits, evidence = [], []
-    for trust, widen in product(np.geomspace(0.1, 3, 6), np.geomspace(0.02, 50, 60)):
-        precision = np.diag((trust * _PRIOR_SPREADS) ** -2.0)
-        covariance = np.linalg.inv(precision + design.T @ design / widen)
-        slopes = covariance @ design.T @ errors / widen
-        misfit = errors @ (errors - design @ slopes) / widen + len(mass) * np.log(widen)
-        evidence.append((np.linalg.slogdet(covariance @ precision)[1] - misfit - np.log(widen) ** 2) / 2)
-        fits.append([*slopes, widen + np.trace(design.T @ design @ covariance) / len(mass)])
-    offset, fill, skin, size, widen = (softmax(evidence) @ np.array(fits)).tolist()
+    features, noise, count = _features(mass, room, area), np.sqrt(variance + UNMODELLED), len(mass)
+    centre = features.mean(0)
+    design, errors = np.c_[np.ones(count), features - centre] / noise[:, None], np.log(kilograms / mass) / noise
+    gram, widens, fits, evidence = design.T @ design, np.geomspace(0.02, 50, 60), [], []
+    for (chance, start, offset_spread), leeway in product(_OBSERVERS, np.geomspace(0.1, 3, 6)):
+        spreads = leeway * _PRIOR_SPREADS
+        spreads[0] = offset_spread or spreads[0]
+        left = errors - design @ start
+        covariances = np.linalg.inv(np.diag(spreads**-2.0) + gram / widens[:, None, None])
+        moves = covariances @ (left @ design) / widens[:, None]
+        misfit = (left @ left - moves @ (left @ design)) / widens + count * np.log(widens) + np.log(widens) ** 2
+        evidence.append(np.log(chance / spreads.prod()) + (np.linalg.slogdet(covariances)[1] - misfit) / 2)
+        fits.append(np.c_[moves + start, widens + np.einsum("ij,wji->w", gram, covariances) / count])
+    offset, fill, skin, size, widen = (softmax(np.concatenate(evidence)) @ np.concatenate(fits)).tolist()
     return Calibration(offset=offset - centre @ (fill, skin, size), fill=fill, skin=skin, size=size, widen=widen)

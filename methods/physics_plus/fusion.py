@@ -1,6 +1,6 @@
 """From a few answers about a part, and the room inside it, to a distribution of its mass. All is in logarithms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -57,13 +57,14 @@ class PartBelief:
     builds: tuple[Build, ...]
     """For each material, a wall and then a solid."""
     chances: np.ndarray
+    material: str
+    """The likeliest of those that were named."""
 
     @property
     def likeliest(self) -> Build:
-        """The likelier build of the likeliest material."""
-        pairs = self.chances.reshape(-1, 2)
-        material = int(pairs.sum(1).argmax())
-        return self.builds[2 * material + int(pairs[material].argmax())]
+        """The likelier build of that material."""
+        own = np.array([build.material == self.material for build in self.builds])
+        return self.builds[int((self.chances * own).argmax())]
 
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Samples of its volume and its mass."""
@@ -74,20 +75,25 @@ class PartBelief:
         return volumes, volumes * density
 
 
-def material_chances(answers: Sequence[Observation]) -> dict[str, float]:
-    """Of each material that was named. A wrong answer is taken to name any other material alike."""
+def material_chances(answers: Sequence[Observation], others: Iterable[str] = ()) -> dict[str, float]:
+    """Of each material that was named, and then of the others. A wrong answer is taken to name any material alike."""
     weight, odds = _independent(len(answers)) / len(answers), {}
     for answer in answers:
         right = float(np.clip(answer.confidence, 1 / _CHOICES, 1 - 1e-9))
         odds[answer.material] = odds.get(answer.material, 0) + weight * np.log(right / (1 - right) * (_CHOICES - 1))
+    if unnamed := [material for material in others if material not in odds]:
+        odds |= dict.fromkeys(unnamed, np.log(max(_CHOICES - len(odds), 1) / len(unnamed)))
     return dict(zip(odds, softmax(list(odds.values())).tolist(), strict=True))
 
 
 def believe(answers: Sequence[Observation], area: float, room: float, table: Materials, solids: bool) -> PartBelief:
-    """Weigh each named material, as a wall and as a solid, by the answers and by how well its thickness fits."""
+    """Weigh each material, as a wall and as a solid, by the answers and by how well its thickness fits.
+
+    What the observer's confidence leaves goes to the table's other materials, so a guess moves the mass little.
+    """
     depth, builds, chances = float(np.log(room / area)), [], []
-    for material, chance in material_chances(answers).items():
-        said = [answer for answer in answers if answer.material == material]
+    for material, chance in material_chances(answers, table).items():
+        said = [answer.values for answer in answers if answer.material == material] or [table[material]]
         density, thickness = _pooled(said, "density"), _pooled(said, THICKNESS)
         # A solid's thickness is stated right through, which is more than its volume over its area.
         thickness = thickness._replace(mean=min(thickness.mean, depth))
@@ -101,7 +107,8 @@ def believe(answers: Sequence[Observation], area: float, room: float, table: Mat
             Build(material, filled, density, one.given(thickness)) for filled, one in ((False, wall), (True, solid))
         ]
         chances += [chance * expit(-odds), chance * expit(odds)]
-    return PartBelief(area, room / area, tuple(builds), np.array(chances))
+    named = material_chances(answers)
+    return PartBelief(area, room / area, tuple(builds), np.array(chances), max(named, key=named.__getitem__))
 
 
 def _independent(looks: int) -> float:
@@ -109,6 +116,6 @@ def _independent(looks: int) -> float:
     return looks / (1 + _SHARED * (looks - 1))
 
 
-def _pooled(answers: Sequence[Observation], name: str) -> Normal:
-    mean, variance = np.mean([Normal.of(answer.values[name]) for answer in answers], axis=0).tolist()
+def _pooled(answers: Sequence[Mapping[str, Range]], name: str) -> Normal:
+    mean, variance = np.mean([Normal.of(values[name]) for values in answers], axis=0).tolist()
     return Normal(mean, _DOUBT[name] ** 2 * variance / _independent(len(answers)))

@@ -17,7 +17,8 @@ from ..physics.contract import TRUE_MATERIALS, MassPrediction, Uncertainty, Usag
 from ..physics.mapping import MaterialMethod
 from ..physics.materials import Findings, MaterialMap, one_hot
 from ..physics.shape import Shape, photos_of, require_metres
-from ..physics.views import evenly_spaced
+from ..physics.subject import object_alone
+from ..physics.views import spaced_frames
 from .calibration import UNMODELLED, Calibration, fit_calibration
 from .fusion import believe, material_chances
 from .questions import plan_questions, spread
@@ -49,7 +50,7 @@ class PhysGSPlus(MaterialMethod[tuple[Parts, Body], MassPrediction]):
     numbered: bool = True
     """Whether a call asks about all the numbered parts of a view, if the observer can read numbers."""
     priors: bool = True
-    """Whether answers are drawn towards the typical values in the shipped table of materials."""
+    """Whether answers are drawn towards the shipped table of materials, and doubtful ones towards all of its rows."""
     solids: bool = True
     """Whether a part may be taken for solid, and so get its volume from its shape."""
     calibrate: bool = True
@@ -93,10 +94,8 @@ class PhysGSPlus(MaterialMethod[tuple[Parts, Body], MassPrediction]):
         points = Surface.of(shape).points
         if context.rung == TRUE_MATERIALS:
             return _true_parts(points, context.oracle, self.properties(scene))
-        frames, segmenter = photos_of(scene).frames, self.segmenter.at(context)
-        chosen = context.cache.track(
-            [frames[at] for at in evenly_spaced(len(frames), self.views)], f"Parts of {scene.id}"
-        )
+        segmenter = self.segmenter.at(context)
+        chosen = context.cache.track(spaced_frames(photos_of(scene), self.views), f"Parts of {scene.id}")
         views = [PartView(frame, segmenter.segment(scene, frame, context)) for frame in chosen]
         if not any(view.parts.any() for view in views):
             raise SceneFailure(f"none of its {len(views)} views shows any part")
@@ -131,6 +130,7 @@ class PhysGSPlus(MaterialMethod[tuple[Parts, Body], MassPrediction]):
         return MaterialMap(names, one_hot(chances.argmax(1), len(names)), quantities, chances)
 
     def prepare(self, scene: ObjectScene, context: Context) -> tuple[Parts, Body]:
+        scene = object_alone(scene, self.geometry, context.cache)
         shape = Shape.of(scene, self.geometry, context.cache)
         body = Body.of(shape)  # An empty reconstruction fails before any model is paid for.
         return self.find(scene, shape, context), body
@@ -148,7 +148,7 @@ class PhysGSPlus(MaterialMethod[tuple[Parts, Body], MassPrediction]):
         amounts *= mass / amounts[:, 1].sum()
         rows = self.weigh(parts, "density").rows()
         for row in rows:
-            own = [belief.likeliest.material == row["material"] for belief in beliefs]
+            own = [belief.material == row["material"] for belief in beliefs]
             row["volume_m3"], row["mass_kg"] = amounts[own].sum(0).tolist()
         variances = calibration.widen * UNMODELLED, calibration.widen * float(np.log(totals).var())
         details = {**parts.details, "materials": rows, "area_m2": sum(areas), "enclosed_m3": sum(rooms)}

@@ -10,7 +10,7 @@ from ...datasets.threads import thread_map
 from ..contract import Arrays, shared_step
 from ..physics.shape import DEPTH_TOLERANCE, SURFACE_VOXEL, Shape
 from ..physics.solid import nearest_counts
-from ..physics.views import ShapeView, evenly_spaced
+from ..physics.views import ShapeView, spaced_frames
 
 _SAMPLES, _VIEWS = 12_000, 30
 _LEAST_FACING = 0.05
@@ -75,7 +75,7 @@ def _carved_shares(shape: Shape, points: np.ndarray) -> Arrays:
 @shared_step(version=2)
 def _sample_surface(shape: Shape) -> Arrays:
     """A patch of area A fills A times the sum of its cosines in all views together, so its pixels give A."""
-    frames = [shape.capture.frames[index] for index in evenly_spaced(len(shape.capture.frames), _VIEWS)]
+    frames = spaced_frames(shape.capture, _VIEWS)
 
     def look(frame: Frame) -> tuple[ShapeView, np.ndarray]:
         view = shape.view(frame)

@@ -21,6 +21,7 @@ from splatbench.methods.physics.nerf2physics import NeRF2PhysicsMass
 from splatbench.methods.physics.physgs import GaussianPropertyMass, GaussianPropertyPoints, PhysGSMass, PhysGSPoints
 from splatbench.methods.physics.refit import palette
 from splatbench.methods.physics.shape import Shape
+from splatbench.methods.physics_plus.method import PhysGSPlus
 
 SIMULATED, TRUE = ({"observer": name, "segmenter": name} for name in ("simulated", "truth"))
 MAPPERS = [
@@ -152,7 +153,11 @@ def as_photographed(scene, folder, mode="RGB", backdrop=0, masks=False):
     return replace(scene, capture=Capture(tuple(frames)), cloud=None)
 
 
-@pytest.mark.parametrize("method", [PhysGSMass(**TRUE, volume="solid"), VolumePrior(kilograms=1)], ids=["map", "box"])
+@pytest.mark.parametrize(
+    "method",
+    [PhysGSMass(**TRUE, volume="solid"), PhysGSPlus(**TRUE, calibrate=False), VolumePrior(kilograms=1)],
+    ids=["map", "plus", "box"],
+)
 def test_only_the_object_is_weighed_however_its_photos_set_it_apart(method, run, stool, tmp_path):
     by_alpha = run(method, replace(stool.scene, cloud=None)).low
     for name, how in {"rgb": {}, "rgba": {"mode": "RGBA"}, "masks": {"backdrop": 3, "masks": True}}.items():

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from splatbench.methods.observers.contract import Observation, Range
+from splatbench.methods.observers.materials import SHIPPED_TABLE, read_materials
 from splatbench.methods.physics_plus.calibration import UNMODELLED, fit_calibration
 from splatbench.methods.physics_plus.fusion import believe, material_chances
 from splatbench.methods.physics_plus.questions import Fit, choose_masks, choose_views, match_parts, spread
@@ -52,6 +53,25 @@ def test_repeated_looks_are_not_independent():
     assert chances["wood"] / chances["metal"] == pytest.approx(9 ** (2 * 1.6 / 4))
     one, many = (believe([answer()] * looks, 1, 1, {}, True).likeliest.density.variance for looks in (1, 1000))
     assert many == pytest.approx(one / 2, rel=0.01)
+
+
+def test_what_the_confidence_leaves_goes_to_the_tables_other_materials():
+    table = read_materials(SHIPPED_TABLE, ("density", "thickness"))
+    chances = material_chances([answer("foam", 0.3)], table)
+    assert chances == pytest.approx({name: 0.3 if name == "foam" else 0.7 / 11 for name in table})
+    guess, sure = (believe([answer("foam", one, 50, 0.05)], 1, 0.01, table, True) for one in (0.2, 0.99))
+    guessed, known = (np.median(belief.draw(np.random.default_rng(0))[1]) for belief in (guess, sure))
+    assert known == pytest.approx(50 * 0.01, rel=0.2)
+    assert guessed > 4 * known
+    assert guess.likeliest.material == "foam"
+
+
+def test_a_dozen_objects_show_that_an_observer_is_useless():
+    rng = np.random.default_rng(0)
+    mass, room, area = np.exp(rng.normal([[0], [-6], [-2]], 1, (3, 1000)))
+    true, readings = 4 * area * np.exp(rng.normal(0, 0.3, 1000)), np.c_[mass, room, area, np.full(1000, 0.1)]
+    fitted = fit_calibration(readings[:12], true[:12])
+    assert np.abs(np.log(true / mass) - [fitted.shift(*row) for row in readings[:, :3]]).mean() < 0.35
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)
