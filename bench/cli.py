@@ -246,7 +246,9 @@ def predict(
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # Spares the exit a search for cycles in all that was imported.
+    # Searching the libraries' objects for cycles, as they load and at the exit, took a quarter of a short command.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Tables have arrows, which a redirect on Windows would refuse.
     try:

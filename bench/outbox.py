@@ -1,7 +1,6 @@
 """Get every results folder into MLflow once, although the store may be down or the process killed meanwhile."""
 
 import json
-import re
 from pathlib import Path
 from uuid import uuid4
 
@@ -12,7 +11,7 @@ from ..reports.results import Results
 from . import mlflow_process
 from .fingerprint import fingerprint
 from .progress import err
-from .tracking import discard_attempt, log_results, tracking_uri
+from .tracking import discard_attempt, log_results, tracking_uri, without_passwords
 
 
 def deliver(results: Results, folder: Path) -> str | None:
@@ -63,5 +62,5 @@ def _outbox() -> Path:
 
 
 def _warn(what: str, error: Exception) -> None:
-    cause = re.sub(r"(?<=://)[^/\s]*@", "", str(error).partition("\n")[0])  # A URI may hold a password.
+    cause = without_passwords(str(error).partition("\n")[0])
     err.print(f"{what}: {cause[:300]}. The next `bench run` or `bench ui` tries again.", style="yellow")

@@ -3,7 +3,6 @@
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from ..datasets.errors import InputError
 from ..datasets.workspace import atomic, home, stop_if_disk_is_full
 from ..reports.latex import to_latex
 from ..reports.published import Published
-from ..reports.results import Origin, Results, folder_name, prediction_folder
+from ..reports.results import Results, folder_name, prediction_folder
 from ..reports.tables import default_tables
 from . import literature
 from .progress import err
@@ -84,9 +83,7 @@ def write_results(
 def _write_report(results: Results, folder: Path, published: Sequence[Published]) -> None:
     from ..reports.page import write_page
 
-    run = results.run
-    origins = {(name, seed): Origin(folder, name) for name in run.methods for seed in run.seeds}
-    write_page(replace(results, origins=origins), folder, published)
+    write_page(results.located_in(folder), folder, published)
 
 
 def open_folder(folder: Path) -> Results:

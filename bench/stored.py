@@ -12,14 +12,14 @@ from ..datasets import plugins
 from ..datasets.errors import InputError, unknown_name
 from ..datasets.workspace import home
 from ..metrics.intervals import DEFAULT_INTERVAL
-from ..reports.results import Origin, Results, RunRecord
+from ..reports.results import Results, RunRecord
 from .comparable import check_comparable
 from .merging import Source, merge
 from .progress import err
 from .results_folder import newest_folders, open_folder
 from .summary import summarise
 from .tasks.contract import Task
-from .tracking import connect, tracking_uri
+from .tracking import connect, tracking_uri, without_passwords
 
 
 def is_run_id(reference: str) -> bool:
@@ -58,7 +58,7 @@ def _open(reference: str) -> Source:
         err.print(f"{reference}: its newest run in the workspace is {newest}", style="dim")
         path = newest
     if path.is_dir():
-        results = _located(open_folder(path), path.resolve())
+        results = open_folder(path).located_in(path.resolve())
         return Source(reference, path.resolve().name, results, list(results.run.methods))
     if is_run_id(reference):
         return _from_mlflow(reference.lower())
@@ -73,11 +73,6 @@ def _open(reference: str) -> Source:
         f"{reference} is neither a results folder nor an MLflow run id of 32 hexadecimal digits, nor a protocol with "
         f"a run in {home()}: {unknown_name('name', reference, newest_folders())}"
     )
-
-
-def _located(results: Results, folder: Path) -> Results:
-    run = results.run
-    return replace(results, origins={(name, seed): Origin(folder, name) for name in run.methods for seed in run.seeds})
 
 
 def _from_mlflow(run_id: str) -> Source:
@@ -97,11 +92,11 @@ def _from_mlflow(run_id: str) -> Source:
                 client.download_artifacts(parent, name, download)
             results = Results.read(Path(download))
         except (MlflowException, OSError, ValueError) as error:
-            store = re.sub(r"//[^/]*@", "//", tracking_uri())  # Without any password.
+            store = without_passwords(tracking_uri())
             raise InputError(f"the MLflow run {run_id} can't be read from {store}: {error}") from None
     with suppress(OSError, ValueError):  # The folder may be gone, or hold another run by now.
         if RunRecord.model_validate_json((Path(tags["results"]) / "run.json").read_bytes()) == results.run:
-            results = _located(results, Path(tags["results"]))
+            results = results.located_in(Path(tags["results"]))
     methods = [name for name in results.run.methods if parent == run_id or name == tags["method"]]
     if not methods:
         raise InputError(f"the MLflow run {run_id} is tagged with a method that its parent did not run")

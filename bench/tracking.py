@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 QUIET_MLFLOW = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
 """Must be in the environment before MLflow is imported."""
-
-
 _IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
 """By default MLflow would wait four minutes for a server that is down."""
 _ATTEMPT_TAG = "attempt"
@@ -31,6 +29,11 @@ _ATTEMPT_TAG = "attempt"
 
 def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(home() / "mlflow.db")
+
+
+def without_passwords(text: str) -> str:
+    """For messages that quote a URI."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
 def connect() -> "MlflowClient":

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -135,6 +135,11 @@ class Results:
     scenes: pd.DataFrame
     origins: dict[tuple[str, int], Origin] = field(default_factory=dict)
     """By method and seed, for stored results whose folder is still there."""
+
+    def located_in(self, folder: Path) -> "Results":
+        """The same results, with every prediction in this results folder."""
+        run = self.run
+        return replace(self, origins={(name, seed): Origin(folder, name) for name in run.methods for seed in run.seeds})
 
     def predictions(self, method: str, split: str, seed: int, scene: str) -> Path | None:
         """The folder of a stored prediction; None if it is gone."""
