@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# For `make benchmark`. docs/speed.md lists the others.
+PARTS ?= targets commands stages libraries
 
 .PHONY: demo install test lint benchmark
 
@@ -18,7 +20,7 @@ lint: .venv/installed-dev
 	$(BIN)/pyright
 
 benchmark: .venv/installed-dev
-	@for script in tests/benchmarks/*.py; do $(BIN)/python $$script || exit; done
+	@for part in $(PARTS); do $(BIN)/python tests/benchmarks/$$part.py || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""95% intervals over scenes. tests/benchmarks/interval_coverage.py measures how often they hold the truth."""
+"""95% intervals over scenes. tests/studies/interval_coverage.py measures how often they hold the truth."""
 
 from collections.abc import Callable
 from functools import lru_cache
