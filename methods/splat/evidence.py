@@ -19,7 +19,7 @@ from .tally import add_votes
 from .tiling import band_rows
 from .votes import band_votes
 
-_AHEAD = 6
+_AHEAD = 10
 """Bands that wait for a thread, so that none runs dry while the calling thread adds votes or reads the next view."""
 
 

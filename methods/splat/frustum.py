@@ -24,7 +24,7 @@ def camera_numbers(camera: Camera) -> tuple:
 def in_frustum(means: np.ndarray, view: tuple, keep_off_image: bool) -> np.ndarray:
     """The rows, ascending, of the centres beyond the near plane and, unless all those are kept, inside the image."""
     ids = np.empty(len(means), np.int32)
-    return ids[: _test(read_only(means).ravel(), view, keep_off_image, np.empty(_BATCH, np.int32), ids)]
+    return ids[: _cull(read_only(means).ravel(), view, keep_off_image, np.empty(_BATCH, np.int32), ids)]
 
 
 @inlined
@@ -44,7 +44,7 @@ def jacobian_row(view: tuple, axis: int, slope: float, nearness: float) -> tuple
 
 
 @kernel
-def _test(coordinates: np.ndarray, view: tuple, keep_off_image: bool, inside: np.ndarray, ids: np.ndarray) -> int:
+def _cull(coordinates: np.ndarray, view: tuple, keep_off_image: bool, inside: np.ndarray, ids: np.ndarray) -> int:
     (fx, cx, width), (fy, cy, height) = view[2], view[3]
     count = 0
     for first in range(0, len(ids), _BATCH):

@@ -55,7 +55,7 @@ def bin_band(projection: Projection, rows: range) -> Band:
     members, ellipses = np.empty(count, np.int32), aligned(count, FIELDS)
     runs = np.empty((3, run_count + WIDTH), np.uint32)
     _list_runs(projection.ellipses, projection.spans, keys, grid, cut_offs, members, ellipses, runs)
-    ends = np.zeros((bottom - top) * columns + _STRIDE, np.uint32)
+    ends = np.zeros((bottom - top) * columns + _STRIDE, np.int64)
     blocks = np.empty((len(rows) * TILE // ROWS * columns, 4), np.int64)
     entries = np.zeros(_make_room(runs, run_count, grid, cell_height, ends, blocks) + LOOK_AHEAD, np.uint32)
     _fill(runs, run_count, ends, entries)
@@ -137,7 +137,7 @@ def _make_room(
         ends[runs[_STOP, run]] -= 1
     room = covering = 0
     for cell in range(len(ends)):
-        covering += np.int32(ends[cell])
+        covering += ends[cell]
         ends[cell] = room
         room += covering + 1  # `_fill` writes one entry too many.
     for block in range(len(blocks)):
@@ -156,7 +156,7 @@ def _fill(runs: np.ndarray, count: int, ends: np.ndarray, entries: np.ndarray) -
             for offset in range(_STRIDE):
                 cell = np.uintp(start + offset)
                 end = ends[cell]
-                entries[end], ends[cell] = member, end + (start + offset < stop)
+                entries[np.uintp(end)], ends[cell] = member, end + (start + offset < stop)
             start += _STRIDE
             if start >= stop:
                 break
