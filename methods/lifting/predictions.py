@@ -37,6 +37,16 @@ class LabelFiles(LabelsGaussians[Labels | Reference]):
     splat: SplatPattern | None = None
     """The splat whose Gaussians are labelled; by default, the split's."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _ids_are_stated(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "ids" not in given:
+            raise ValueError(
+                "say how the files number the classes: `ids: index` counts the class list from 0, with -1 for none; "
+                "`ids: label` uses the classes' labels, with 0 for none"
+            )
+        return given
+
     @model_validator(mode="after")
     def _splat_is_used(self) -> Self:
         if self.splat and self.per == "vertex":

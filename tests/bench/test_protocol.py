@@ -40,6 +40,7 @@ def protocol(write_protocol):
         ("methods.ours v1.2.masks=null", "masks: is required"),
         ("methods.x={use: lifter, masks: annotation, beta: 1, select: {beta: [1]}}", "both set and selected"),
         ("methods.OURS V1={use: median}", "unknown name 'median'"),
+        ("methods.x={use: predictions, path: a.txt}", "`ids: index` counts the class list"),
         ("splits.validation=null", "add a split named 'validation'"),
         ("splits.test={dataset: abo500, root: ., split: test}", "not a dataset with truth for the semantic task"),
         ("splits.test.seed=1", "simulated-room-1-0 is in the validation split already"),
