@@ -11,7 +11,9 @@ from ...datasets.threads import thread_map
 from ..splat.compiled import kernel, read_only
 from ..splat.vectors import apply, axes_of, mix, row_of
 
-_NEIGHBOURS = 12
+_NEIGHBOURS = 8
+SEARCH_SLACK = 0.5
+"""A neighbour may be this share farther than the true one, which saves much of the search."""
 _LEAST_SEEN = 1e-3
 """In pixels. Hidden Gaussians must not crowd the seen ones out of a point's neighbours."""
 _LEAST_EXTENT = 0.03
@@ -43,7 +45,7 @@ class Field:
 
         def fill(start: int) -> None:
             part = slice(start, start + _POINTS_A_JOB)
-            ids[part] = self.rows[self._tree.query(points[part], shape[1])[1]]
+            ids[part] = self.rows[self._tree.query(points[part], shape[1], eps=SEARCH_SLACK)[1]]
             _weigh(*shapes, self.seen, self.spacing, points[part], ids[part], weights[part], density[part])
 
         list(thread_map(fill, range(0, len(points), _POINTS_A_JOB)))

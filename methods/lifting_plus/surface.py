@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial import KDTree
 
@@ -20,6 +20,7 @@ from ...datasets.geometry.mesh import area_normals, triangulate, unit_vectors
 from ...datasets.threads import thread_map
 from ..splat.compiled import kernel
 from ..splat.vectors import dot, mix, row_of
+from .field import SEARCH_SLACK
 
 _NEIGHBOURS = 12
 _BEND = 4.0
@@ -77,7 +78,7 @@ def link(points: np.ndarray, normals: np.ndarray) -> csr_array:
 
     def fill(start: int) -> None:
         part = slice(start, start + _PATCHES_A_JOB)
-        others[part] = np.reshape(tree.query(points[part], shape[1])[1], (-1, shape[1]))
+        others[part] = np.reshape(tree.query(points[part], shape[1], eps=SEARCH_SLACK)[1], (-1, shape[1]))
         _link_weights(points, normals, start, others[part], weights[part])
 
     list(thread_map(fill, range(0, len(points), _PATCHES_A_JOB)))
@@ -90,7 +91,8 @@ def smooth(values: np.ndarray, trust: np.ndarray, links: csr_array) -> np.ndarra
     """The x that minimises the sum of trust (x - values)^2 over patches, and of weight (x_i - x_j)^2 over links."""
     diagonal = trust + links.sum(axis=1, dtype=np.float64)
     system = LinearOperator(links.shape, lambda x: diagonal * x - links @ x, dtype=np.float64)  # pyright: ignore
-    return cg(system, trust * values, rtol=0.01, maxiter=200, M=diags_array(1 / diagonal))[0]
+    scaling = LinearOperator(links.shape, lambda x: x / diagonal, dtype=np.float64)  # pyright: ignore
+    return cg(system, trust * values, rtol=0.01, maxiter=200, M=scaling)[0]
 
 
 def _sums(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:

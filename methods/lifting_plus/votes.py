@@ -116,7 +116,9 @@ def _weigh(
             continue
         ellipse = ellipses[row]
         unhidden = ellipse[OPACITY] * math.pi / (math.log(2) * ellipse[V_DX] * ellipse[U_DY])
-        visibility = min(shown / unhidden, 1.0) ** power
+        visibility = min(shown / unhidden, 1.0)
+        if power != 1:
+            visibility **= power
         weight = visibility / shown if equal_views else visibility
         for column in range(votes.shape[1]):
             votes[row, column] *= 0.0 if centre_vote else weight

@@ -118,7 +118,7 @@ def test_masks_are_the_connected_regions_of_each_class(seed):
 @given(SEEDS)
 def test_the_field_is_a_mixture_of_students_t(seed):
     rng = np.random.default_rng(seed)
-    splat, seen, points = scattered(rng, 10), rng.uniform(1, 9, 10), rng.normal(size=(5, 3))
+    splat, seen, points = scattered(rng, 9), rng.uniform(1, 9, 9), rng.normal(size=(5, 3))
     seen[0] = 0
     field = Field(splat, seen)
     axes = Rotation.from_quat(splat.quats, scalar_first=True).as_matrix()
