@@ -137,8 +137,9 @@ def nearest(points: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def _not_empty(points: np.ndarray) -> np.ndarray:
-    points = points[np.isfinite(points).all(1)]
-    if len(points) < _FEWEST_POINTS or not np.ptp(points, axis=0).any():
+    if not np.isfinite(points).all():
+        points = points[np.isfinite(points).all(1)]
+    if len(points) < _FEWEST_POINTS or (points[1:] == points[:-1]).all():
         raise SceneFailure(f"the reconstruction is empty: it has {len(np.unique(points, axis=0))} surface points")
     return points
 

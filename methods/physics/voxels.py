@@ -7,7 +7,7 @@ from ...datasets.extras import require
 
 def voxel_means(points: np.ndarray, size: float) -> np.ndarray:
     """The mean of the points in each voxel. The grid starts half a voxel below the lowest coordinates."""
-    points = np.asarray(points, np.float64)
+    points = np.asfortranarray(points, np.float64)  # NumPy is slow along rows of three.
     cells = np.floor((points - (points.min(0) - size / 2)) / size).astype(np.int64)
     _, voxel, counts = np.unique(
         np.ravel_multi_index(tuple(cells.T), cells.max(0) + 1), return_inverse=True, return_counts=True
