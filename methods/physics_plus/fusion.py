@@ -20,6 +20,8 @@ _WALL_SPREAD, _ANY_WALL = 0.5, 2.0
 _CHOICES = len(MATERIALS)
 _DOUBT = {"density": 1.7, THICKNESS: 2.3}
 """An answer's standard deviation, in half-widths of its range."""
+_TAILS = 4
+"""Degrees of freedom."""
 _DRAWS = 4001
 
 
@@ -34,6 +36,11 @@ class Normal(NamedTuple):
     def given(self, answer: "Normal") -> "Normal":
         gain = self.variance / (self.variance + answer.variance)
         return Normal(self.mean + gain * (answer.mean - self.mean), gain * answer.variance)
+
+    def allowing(self, answer: "Normal") -> "Normal":
+        """Widened as a Student's t would be by an answer far from it: some things are not typical of their material."""
+        surprise = (answer.mean - self.mean) ** 2 / (self.variance + answer.variance)
+        return self._replace(variance=self.variance * max(1, (_TAILS + surprise) / (_TAILS + 1)))
 
     def log_chance(self, answer: "Normal") -> float:
         variance = self.variance + answer.variance
@@ -99,13 +106,12 @@ def believe(answers: Sequence[Observation], area: float, room: float, table: Mat
         thickness = thickness._replace(mean=min(thickness.mean, depth))
         wall = Normal(depth - _ANY_WALL, _ANY_WALL**2)
         if typical := table.get(material):
-            density = Normal.of(typical["density"]).given(density)
+            density = Normal.of(typical["density"]).allowing(density).given(density)
             wall = Normal(min(Normal.of(typical[THICKNESS]).mean, depth), _WALL_SPREAD**2)
         solid = Normal(depth + np.log(_SOLID_FILL), _SOLID_SPREAD**2)
         odds = solid.log_chance(thickness) - wall.log_chance(thickness) + logit(_SOLID_CHANCE) if solids else -np.inf
-        builds += [
-            Build(material, filled, density, one.given(thickness)) for filled, one in ((False, wall), (True, solid))
-        ]
+        builds.append(Build(material, False, density, wall.allowing(thickness).given(thickness)))
+        builds.append(Build(material, True, density, solid.given(thickness)))
         chances += [chance * expit(-odds), chance * expit(odds)]
     named = material_chances(answers)
     return PartBelief(area, room / area, tuple(builds), np.array(chances), max(named, key=named.__getitem__))

@@ -66,6 +66,12 @@ def test_what_the_confidence_leaves_goes_to_the_tables_other_materials():
     assert guess.likeliest.material == "foam"
 
 
+def test_the_table_does_not_overrule_a_part_that_is_far_from_typical():
+    table = read_materials(SHIPPED_TABLE, ("density", "thickness"))
+    veneer = believe([answer("wood", 0.99, 600, 0.002)] * 2, 1, 0.5, table, True)  # The table has 10 to 30 mm.
+    assert 0.002 < np.exp(veneer.likeliest.thickness.mean) < 0.003
+
+
 def test_a_dozen_objects_show_that_an_observer_is_useless():
     rng = np.random.default_rng(0)
     mass, room, area = np.exp(rng.normal([[0], [-6], [-2]], 1, (3, 1000)))
