@@ -7,10 +7,8 @@ import gc
 import json
 import os
 import pickle
-import signal
 import subprocess
 import sys
-import time
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from queue import SimpleQueue
@@ -65,16 +63,10 @@ def _listen(requests: SimpleQueue[bytes]) -> None:
     with suppress(EOFError, pickle.UnpicklingError):
         requests.put(pickle.load(sys.stdin.buffer))  # Still bytes: this thread must import nothing.
         sys.stdin.buffer.read()
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    os.kill(os.getpid(), signal.SIGINT)  # Gently first, so that a half-made store is cleared away.
-    time.sleep(1)
-    os._exit(0)
+    os._exit(0)  # The outbox makes up for logging that is cut short.
 
 
 if __name__ == "__main__":
     gc.disable()  # A quarter of the time of MLflow's imports, and nothing here lives long.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        _serve()
-    finally:
-        os._exit(0)
+    _serve()
+    os._exit(0)

@@ -14,7 +14,7 @@ from uuid import UUID
 import pandas as pd
 from filelock import FileLock
 
-from ..datasets.workspace import atomic, home
+from ..datasets.workspace import atomic, flush, home
 from ..reports.results import MethodRecord, Results, RunRecord, dotted
 
 if TYPE_CHECKING:
@@ -28,7 +28,8 @@ _ATTEMPT_TAG = "attempt"
 
 
 def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(home() / "mlflow.db")
+    own = str(home() / "mlflow.db").replace("%", "%25").replace("?", "%3F")
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{own}"
 
 
 def without_passwords(text: str) -> str:
@@ -81,16 +82,15 @@ def log_results(results: Results, folder: Path, attempt: str) -> str:
     return parent
 
 
-def _sqlite_uri(path: Path) -> str:
-    return "sqlite:///" + str(path).replace("%", "%25").replace("?", "%3F")
-
-
 def _create_store(path: Path) -> None:
-    """Under another name first: a store whose migrations were cut short can't be opened again."""
+    """In memory first: each migration would wait for the disk, and a store that lacks some can't be opened again."""
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-    with atomic(path) as draft:
-        SqlAlchemyStore(_sqlite_uri(draft), (home() / "artifacts").as_uri()).engine.dispose()
+    engine = SqlAlchemyStore("sqlite:///:memory:", (home() / "artifacts").as_uri()).engine
+    with atomic(path) as draft, engine.connect() as connection:
+        connection.exec_driver_sql("VACUUM INTO ?", (str(draft),))
+        flush(draft)
+    engine.dispose()
 
 
 def _setup_lock() -> FileLock:
