@@ -33,6 +33,11 @@ class Frozen:
     sweeps: list[Sweep] = field(default_factory=list)
     failure: str | None = None
 
+    def adopt(self, fitted: Method) -> None:
+        before, after = (method.model_dump(mode="json") for method in (self.method, fitted))
+        self.chosen |= {name: value for name, value in after.items() if value != before[name]}
+        self.method = fitted
+
 
 @dataclass
 class Tuner:
@@ -64,32 +69,26 @@ class Tuner:
                 for grid in develop.steps:
                     held = {name: value for name, value in develop.fixed.items() if name not in frozen.chosen}
                     self._select(entry.name, frozen, grid, held, DEVELOPMENT, self.plan.cases[DEVELOPMENT])
-            # A fit that depends on a selected value is repeated once that value is known.
-            self._fit(frozen, validation)
             if entry.tuning.select:
                 self._select(entry.name, frozen, entry.tuning.select, {}, VALIDATION, validation)
-                self._fit(frozen, validation)
+            else:
+                frozen.adopt(self._fitted(frozen.method, frozen.seed, validation))
         except InputError as error:
             frozen.failure = f"its parameters could not be chosen: {error}"
         return frozen
 
-    def _fit(self, frozen: Frozen, validation: list[Case]) -> None:
-        if not frozen.method.needs_fit():
-            return
-        context = Context(self.cache.for_method(frozen.method), frozen.seed, calls=self.plan.calls)
+    def _fitted(self, method: Method, seed: int, validation: Sequence[Case]) -> Method:
+        if not method.needs_fit():
+            return method
+        context = Context(self.cache.for_method(method), seed, calls=self.plan.calls)
         try:
-            cases = [self.job(case, frozen.seed).with_splat(self.cache).case for case in validation]
-            fitted = frozen.method.fit([(case.scene, case.truth) for case in cases], context)
+            cases = [self.job(case, seed).with_splat(self.cache).case for case in validation]
+            return method.fit([(case.scene, case.truth) for case in cases], context)
         except InputError:
             raise
         except Exception as error:
             stop_if_disk_is_full(error)
             raise InputError(f"{type(error).__name__}: {error}") from error
-        before = frozen.method.model_dump(mode="json")
-        frozen.chosen |= {
-            name: value for name, value in fitted.model_dump(mode="json").items() if value != before[name]
-        }
-        frozen.method = fitted
 
     def _select(
         self, name: str, frozen: Frozen, grid: Grid, held: dict[str, Any], stage: str, cases: Sequence[Case]
@@ -97,6 +96,8 @@ class Tuner:
         task, rule = self.plan.protocol.task, self.plan.protocol.header.selection
         values = candidates(grid)
         methods = [frozen.method.revised(**held | candidate) for candidate in values]
+        if stage == VALIDATION:  # What is fitted may depend on any selected value.
+            methods = [self._fitted(method, frozen.seed, cases) for method in methods]
         on_oracle = rule.rung == "oracle" and task.selection_rung in frozen.method.rungs()
         on_oracle &= not set(grid) & set(frozen.method.replaced_by_oracle)  # There, all its values would tie.
         rung = task.selection_rung if on_oracle else None
@@ -113,6 +114,8 @@ class Tuner:
         winner = steadiest_near_best(merit, tolerance, [method.tie_order() for method in methods])
         frozen.method = frozen.method.revised(**values[winner])
         frozen.chosen |= values[winner]
+        if stage == VALIDATION:
+            frozen.adopt(methods[winner])
         tried = [Candidate(values=one, mean=row.mean(), sd=row.std()) for one, row in zip(values, scores, strict=True)]
         frozen.sweeps.append(
             Sweep(

@@ -50,12 +50,12 @@ def wrong_imports(source, package):
 
 
 def refuse_cycles_in_methods(sources):
-    """`sources` maps files to their text. Any part may import the physics contract, which imports no other."""
+    """`sources` maps files to their text."""
     needs = {}
     for file, source in sources.items():
         own = file.relative_to(ROOT / "methods").with_suffix("").parts[0]
         for name, _ in imports(source, package_of(file)):
-            if name.startswith("splatbench.methods.") and not name.startswith("splatbench.methods.physics.contract."):
+            if name.startswith("splatbench.methods."):
                 needs.setdefault(own, set()).update({name.split(".")[2]} - {own})
     TopologicalSorter(needs).prepare()
 
@@ -84,8 +84,6 @@ def test_a_wrong_import_is_caught(source):
 def test_the_parts_of_methods_import_each_other_in_no_circle():
     sources = {file: file.read_text(encoding="utf-8") for file in (ROOT / "methods").rglob("*.py")}
     refuse_cycles_in_methods(sources)
-    contract = imports(sources[ROOT / "methods/physics/contract.py"], "splatbench.methods.physics")
-    assert not [name for name, _ in contract if name.startswith("splatbench.methods")]
     for planted in ("from ..physics.shape import Shape", "def late():\n    from .. import training"):
         with pytest.raises(CycleError):
             refuse_cycles_in_methods(sources | {ROOT / "methods/splat/planted.py": planted})

@@ -14,7 +14,8 @@ from ...datasets.synthetic.objects import SyntheticObjects
 from ...datasets.synthetic.rooms import SyntheticRooms
 from ...methods.lifting.contract import SemanticPrediction
 from ...methods.lifting.oracle import ANNOTATION, REFERENCE
-from ...methods.physics.contract import TRUE_MATERIALS, TRUE_OBSERVATIONS, Estimate, MassPrediction, PointPrediction
+from ...methods.observers.contract import TRUE_OBSERVATIONS
+from ...methods.physics.contract import TRUE_MATERIALS, Estimate, MassPrediction, PointPrediction
 from ..tasks.contract import Case, Task
 from .findings import Breach, Untested
 

@@ -9,7 +9,8 @@ from pydantic import PositiveFloat, field_validator
 from ...datasets.errors import SceneFailure
 from ...datasets.formats.text import read_json
 from ...datasets.objects import MassTruth, ObjectScene
-from ...methods.physics.contract import MassPrediction, Usage
+from ...methods.observers.contract import Usage
+from ...methods.physics.contract import MassPrediction
 from ...metrics.statistics import Statistic
 from .contract import CONFIGURED, Case, Score
 from .physics import HEADLINE, PhysicsTask, estimate_fields, item_scores, item_statistics, usage_scores

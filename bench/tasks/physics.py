@@ -14,14 +14,13 @@ from ...datasets.contract import Dataset
 from ...datasets.errors import InputError, SceneFailure
 from ...datasets.objects import MassTruth, ObjectDataset, ObjectScene, PartTruth, PointTruth
 from ...methods.contract import Cache, Context, Method
+from ...methods.observers.contract import TRUE_OBSERVATIONS, Usage
 from ...methods.physics.contract import (
     TRUE_MATERIALS,
-    TRUE_OBSERVATIONS,
     Estimate,
     MassPrediction,
     PointPrediction,
     Uncertainty,
-    Usage,
 )
 from ...methods.physics.predictions import MassFile, PointFile
 from ...methods.training import trained_splat

@@ -10,7 +10,8 @@ import pandas as pd
 from ...datasets.errors import SceneFailure
 from ...datasets.formats.text import read_json
 from ...datasets.objects import PROPERTIES, ObjectScene, PointTruth, Query
-from ...methods.physics.contract import Estimate, PointPrediction, Usage
+from ...methods.observers.contract import Usage
+from ...methods.physics.contract import Estimate, PointPrediction
 from ...metrics.statistics import Statistic
 from .contract import CONFIGURED, Case, Score
 from .physics import HEADLINE, PhysicsTask, estimate_fields, item_scores, item_statistics, usage_scores

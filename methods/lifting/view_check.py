@@ -1,6 +1,7 @@
 """Stop a splat that is not in its cameras' frame, where there is no mesh to hold it against."""
 
 import numpy as np
+from scipy.ndimage import binary_dilation, binary_erosion
 
 from ...datasets.capture import Capture, Frame
 from ...datasets.errors import InputError
@@ -35,6 +36,9 @@ def _correlation(gaussians: Gaussians, frame: Frame) -> float:
     frame = frame.shrunk_to(_LONG_SIDE)
     picture, valid = render(gaussians, frame.camera), frame.valid()
     covered = (picture.alpha > 0.9) & (True if valid is None else valid)
+    if (silhouette := frame.silhouette()) is not None:
+        # An outline's pixels are mixed with the white behind it, which would outweigh the shades of a dark object.
+        covered &= binary_erosion(silhouette) | np.logical_not(binary_dilation(silhouette))
     if covered.mean() < _LEAST_COVER:
         return 0
     drawn, photo = (image[covered] - image[covered].mean(0) for image in (picture.colour, frame.image()))

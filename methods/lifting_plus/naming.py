@@ -34,14 +34,18 @@ def connected_masks(columns: np.ndarray, count: int, pixels: np.ndarray) -> tupl
 
 def rename(views: Sequence[Regions], target: np.ndarray, other: np.ndarray) -> None:
     """Move each mask's votes to the class with the largest margin over all of its Gaussians, if one is above 0."""
-    margins = [view.votes @ target * (1 - _LEAST_SHARE) - view.votes @ other * _LEAST_SHARE for view in views]
-    for view, margin in zip(views, margins, strict=True):
-        for mask in np.flatnonzero((margin.max(axis=1) > 0) & (margin.argmax(axis=1) != view.classes)):
+    for view, names in zip(views, [_names(view, target, other) for view in views], strict=True):
+        for mask in np.flatnonzero(names != view.classes):
             entries = slice(*view.votes.indptr[mask : mask + 2])
             ids, votes = view.votes.indices[entries], view.votes.data[entries]
-            old, new = view.classes[mask], margin[mask].argmax()
+            old, new = view.classes[mask], names[mask]
             target[ids, old] -= votes
             other[ids, old] += votes
             target[ids, new] += votes
             if new in view.held:
                 other[ids, new] -= votes
+
+
+def _names(view: Regions, target: np.ndarray, other: np.ndarray) -> np.ndarray:
+    margins = view.votes @ target * (1 - _LEAST_SHARE) - view.votes @ other * _LEAST_SHARE
+    return np.where(margins.max(axis=1) > 0, margins.argmax(axis=1), view.classes)

@@ -97,9 +97,10 @@ def view_votes(
     masks, values = connected_masks(columns, len(held), centres[rows])
     given = votes[rows, columns.take(centres[rows])]
     kept = (masks >= 0) & (given > _FAINTEST_VOTE)
-    places = masks[kept].astype(np.int32), ids[rows[kept]].astype(np.int32)
-    by_mask = csr_array((given[kept], places), shape=(len(values), len(gaussians)))
-    return ViewVotes(ids, votes, pixels, Regions(by_mask, held[values], held))
+    voting, masks = np.unique(masks[kept], return_inverse=True)
+    places = masks.astype(np.int32), ids[rows[kept]].astype(np.int32)
+    by_mask = csr_array((given[kept], places), shape=(len(voting), len(gaussians)))
+    return ViewVotes(ids, votes, pixels, Regions(by_mask, held[values[voting]], held))
 
 
 @kernel

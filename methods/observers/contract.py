@@ -22,18 +22,38 @@ import numpy as np
 
 from ...datasets.capture import Frame
 from ...datasets.contract import Scene
+from ...datasets.errors import SceneFailure
 from ...datasets.options import Options
 from ...datasets.plugins import pluggable
 from ..contract import Context
-from ..physics.contract import Usage
 
 T = TypeVar("T")
 
 THICKNESS = "thickness"
 """Of a part's wall, or of the part if it is solid. It can be asked for beside the properties."""
 
+TRUE_OBSERVATIONS = "observations"
+"""The rung with true answers to what a method asks."""
+
 Question = Literal["parts", "numbered", "candidates", "mass"]
 """`candidates` covers `caption`, `candidates` and `thicknesses`."""
+
+
+class NoAnswer(SceneFailure):
+    """The model was asked, and none of its replies can be used. Unlike an outage, a rerun won't cure it."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a prediction asked of a language or vision-language model, whether or not the replies were stored."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        tokens = self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
+        return Usage(self.calls + other.calls, *tokens)
 
 
 class Range(NamedTuple):
@@ -95,7 +115,7 @@ class _Perception(Options):
 
 
 class Observer(_Perception):
-    """Names materials and estimates their properties. With no usable answer, a call raises SceneFailure."""
+    """Names materials and estimates their properties. With no usable answer, a call raises NoAnswer."""
 
     reads_numbers: ClassVar[bool] = False
     """Whether `observe_numbered` costs one call a view, and not one a part."""

@@ -14,10 +14,9 @@ from ...datasets.objects import MATERIALS
 from ..contract import Arrays, Context, shared_step
 from ..perception.hub import ModelSource
 from ..perception.sam import Precision
-from ..physics.contract import TRUE_OBSERVATIONS
-from .contract import Encoder
+from ..perception.towers import DATACOMP, load_towers, towers_identity, unit
+from .contract import TRUE_OBSERVATIONS, Encoder
 from .pictures import photo_only
-from .towers import DATACOMP, load_towers, towers_identity, unit
 from .truth import part_truth, stream
 
 _SIMULATED_LENGTH = 64

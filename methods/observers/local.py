@@ -15,12 +15,11 @@ from ...datasets.options import InputPath
 from ..contract import Arrays, Context, shared_step
 from ..perception.hub import ModelSource
 from ..perception.sam import Precision
-from ..physics.contract import Usage
-from .contract import THICKNESS, Answer, Candidate, Observation, Observer, PartView, Question, Range
+from ..perception.towers import load_towers, towers_identity, unit
+from .contract import THICKNESS, Answer, Candidate, Observation, Observer, PartView, Question, Range, Usage
 from .encoders import Weights, text_features
 from .materials import SHIPPED_TABLE, read_materials
 from .pictures import cut_out, part_numbers, photo_only
-from .towers import load_towers, towers_identity, unit
 
 _TEMPLATES = ("a photo of an object made of {}.", "a close-up photo of {}.", "this is made of {}.")
 _CAPTION = "In order of likeness: "

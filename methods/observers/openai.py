@@ -15,9 +15,8 @@ from ...datasets.contract import Scene
 from ...datasets.errors import InputError, SceneFailure
 from ...datasets.objects import MATERIALS
 from ..contract import Context
-from ..physics.contract import Usage
 from . import prompts, replies
-from .contract import Answer, Candidate, Observation, Observer, PartView, Question, Range, T
+from .contract import Answer, Candidate, NoAnswer, Observation, Observer, PartView, Question, Range, T, Usage
 from .counting import current_tally
 from .endpoint import Endpoint
 from .pictures import numbered_panels, part_numbers, shrunk, three_panels
@@ -208,9 +207,9 @@ class OpenAiObserver(Endpoint, Observer):
     def _subject(self, scene: Scene, question: Question) -> Json:
         return self.identity() | {"scene": scene.id, "question": question, "image_size": self.image_size}
 
-    def _unusable(self, what: str, exchange: _Exchange[Any]) -> SceneFailure:
+    def _unusable(self, what: str, exchange: _Exchange[Any]) -> NoAnswer:
         tries = f"{self.attempts} attempt" + "s" * (self.attempts > 1)
-        return SceneFailure(f"{self.model} gave no usable reply on {what} in {tries}; the last: {exchange.fault}")
+        return NoAnswer(f"{self.model} gave no usable reply on {what} in {tries}; the last: {exchange.fault}")
 
 
 def _stored(request: Json) -> Json | None:

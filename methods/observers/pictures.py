@@ -45,22 +45,28 @@ def three_panels(image: np.ndarray, mask: np.ndarray, side: int) -> np.ndarray:
 
 
 def numbered_panels(image: np.ndarray, parts: np.ndarray, side: int) -> np.ndarray:
-    """Side by side, each `side` pixels long: the view, and the view with its parts outlined and numbered from 1."""
+    """Side by side, each `side` pixels square: the view, and a close-up with its parts outlined and numbered from 1."""
     from scipy.ndimage import distance_transform_edt, maximum_filter, minimum_filter
 
-    photo = _scaled(image, side)
-    marked, size = photo.copy(), np.array(photo.shape[:2])
-    rows, columns = (np.arange(new) * old // new for new, old in zip(size, parts.shape, strict=True))
-    small = parts[np.ix_(rows, columns)]
-    marked[maximum_filter(small, 3) != minimum_filter(small, 3)] = _RED
-    for number, part in enumerate(part_numbers(parts), 1):
-        left, top, width, height = cv2.boundingRect((parts == part).view(np.uint8))
-        inside = distance_transform_edt(np.pad(parts[top : top + height, left : left + width] == part, 1))
-        middle = np.add(np.unravel_index(np.argmax(np.asarray(inside)), (height + 2, width + 2)), (top - 1, left - 1))
-        tag = _tag(number, max(1, side // 170))[: size[0], : size[1]]
-        y, x = np.clip(middle * size // parts.shape - np.array(tag.shape) // 2, 0, size - tag.shape)
-        marked[y : y + tag.shape[0], x : x + tag.shape[1]] = tag[..., None]
-    return np.hstack([photo, marked])
+    left, top, width, height = cv2.boundingRect((parts > 0).view(np.uint8))
+    margin = round(max(width, height) * _MARGIN / 2)
+    box = np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
+    close, numbers, parts = _scaled(image[box], side), part_numbers(parts), parts[box]
+    rows, columns = (np.arange(new) * old // new for new, old in zip(close.shape, parts.shape, strict=False))
+    shown, corner = np.zeros((side, side), parts.dtype), (side - np.array(close.shape[:2])) // 2
+    shown[corner[0] : corner[0] + len(rows), corner[1] : corner[1] + len(columns)] = parts[np.ix_(rows, columns)]
+    marked, taken = _centred(close, side), np.zeros((side, side), bool)
+    marked[maximum_filter(shown, 3) != minimum_filter(shown, 3)] = _RED
+    # Each tag goes as deep into its part as the others leave room for. Small parts choose first.
+    for number, part in sorted(enumerate(numbers, 1), key=lambda pair: np.count_nonzero(shown == pair[1])):
+        tag, inside = _tag(number, max(1, side // 170)), np.pad(shown == part, 1)
+        depth = np.subtract(distance_transform_edt(inside), distance_transform_edt(~inside))[1:-1, 1:-1]  # pyright: ignore
+        depth[maximum_filter(taken, tag.shape, mode="constant", cval=True)] -= 2 * side
+        size = np.array(tag.shape)
+        y, x = np.clip(np.subtract(divmod(depth.argmax(), side), size // 2), 0, side - size)
+        place = np.s_[y : y + tag.shape[0], x : x + tag.shape[1]]
+        marked[place], taken[place] = tag[..., None], True
+    return np.hstack([_centred(_scaled(image, side), side), marked])
 
 
 def _tag(number: int, zoom: int) -> np.ndarray:

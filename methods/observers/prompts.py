@@ -111,7 +111,7 @@ def numbered_prompt(count: int, properties: Sequence[str], vocabulary: Sequence[
     entry = _object(number={"type": "integer"}, **_part_fields(properties, vocabulary))
     schema = _object(parts={"type": "array", "items": entry})
     text = (
-        "The picture has two panels: a photo, and the same photo with parts outlined in red. "
+        "The picture has two panels: a photo, and a close-up of it with parts outlined in red. "
         f"Each of those parts has a number on it: {', '.join(map(str, numbers))}. Answer for each of them in turn. "
         "Say in a few words what the part is. "
     ) + _part_questions(properties, vocabulary)

@@ -10,8 +10,7 @@ from ...datasets.capture import Frame
 from ...datasets.contract import Scene
 from ..contract import Arrays, Context, shared_step
 from ..perception.parts import SamParts
-from ..physics.contract import TRUE_OBSERVATIONS
-from .contract import Segmenter
+from .contract import TRUE_OBSERVATIONS, Segmenter
 from .pictures import photo_only
 from .truth import part_truth, stream
 

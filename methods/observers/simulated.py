@@ -11,8 +11,7 @@ from ...datasets.capture import Frame
 from ...datasets.contract import Scene
 from ...datasets.objects import MATERIALS, PartTruth
 from ..contract import Context
-from ..physics.contract import TRUE_OBSERVATIONS
-from .contract import THICKNESS, Answer, Candidate, Observation, Observer, PartView, Range
+from .contract import THICKNESS, TRUE_OBSERVATIONS, Answer, Candidate, Observation, Observer, PartView, Range
 from .materials import SHIPPED_TABLE, Materials, read_materials
 from .quantities import LIMITS, MASS
 from .truth import part_truth, stream

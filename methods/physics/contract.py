@@ -5,22 +5,10 @@ from math import inf
 from typing import Any, Literal
 
 from ...datasets.errors import SceneFailure
+from ..observers.contract import Usage
 
-TRUE_OBSERVATIONS, TRUE_MATERIALS = "observations", "materials"
-"""The rungs: true answers for what the method asks about, and then the true material at every point."""
-
-
-@dataclass(frozen=True)
-class Usage:
-    """What a prediction asked of a language or vision-language model, whether or not the replies were stored."""
-
-    calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-
-    def __add__(self, other: "Usage") -> "Usage":
-        tokens = self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
-        return Usage(self.calls + other.calls, *tokens)
+TRUE_MATERIALS = "materials"
+"""The rung after TRUE_OBSERVATIONS: the true material at every point."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +34,7 @@ class Estimate:
 class PointPrediction:
     estimates: tuple[Estimate, ...]
     """One for each of the scene's queries, in order."""
-    usage: Usage = Usage()
+    usage: Usage = field(default_factory=Usage)
     details: dict[str, Any] = field(default_factory=dict)
 
 
@@ -54,7 +42,7 @@ class PointPrediction:
 class MassPrediction(Estimate):
     """In kilograms."""
 
-    usage: Usage = Usage()
+    usage: Usage = field(default_factory=Usage)
     details: dict[str, Any] = field(default_factory=dict)
     """JSON for the report. It shows `materials` and `replies`, each a list of flat rows, as tables."""
 

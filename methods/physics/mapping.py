@@ -11,8 +11,8 @@ from pydantic import PositiveFloat
 from ...datasets.errors import SceneFailure
 from ...datasets.objects import PROPERTIES, ObjectScene, PartTruth, Property, Query
 from ..contract import Context, Method, PredictionT, PreparedT
-from ..observers.contract import THICKNESS, Encoder, Observer, Segmenter
-from .contract import TRUE_MATERIALS, TRUE_OBSERVATIONS, MassPrediction, PointPrediction, Usage
+from ..observers.contract import THICKNESS, TRUE_OBSERVATIONS, Encoder, Observer, Segmenter, Usage
+from .contract import TRUE_MATERIALS, MassPrediction, PointPrediction
 from .integration import Extent, Volume, integrate, measure
 from .materials import Findings, MaterialMap, Quantity, one_hot
 from .shape import Shape, Source, check_source, nearest, photos_of, require_metres

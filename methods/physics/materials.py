@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .contract import Estimate, Uncertainty, Usage
+from ..observers.contract import Usage
+from .contract import Estimate, Uncertainty
 
 
 @dataclass(frozen=True, eq=False)

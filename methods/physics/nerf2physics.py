@@ -11,8 +11,7 @@ from scipy.special import softmax
 from ...datasets.errors import SceneFailure
 from ...datasets.objects import ObjectScene
 from ..contract import Arrays, Context, PredictionT, PreparedT
-from ..observers.contract import THICKNESS, Answer, AnyEncoder, AnyObserver, Candidate, Encoder, Observer
-from .contract import Usage
+from ..observers.contract import THICKNESS, Answer, AnyEncoder, AnyObserver, Candidate, Encoder, Observer, Usage
 from .mapping import MassMethod, MaterialMethod, PointMethod
 from .materials import Findings, MaterialMap, Quantity, one_hot
 from .patches import encode_points, shipped_features

@@ -4,7 +4,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import NonNegativeInt, PositiveFloat
 from scipy.special import softmax
 
 from ...datasets.options import Options
@@ -28,6 +28,8 @@ class Calibration(Options):
     size: float = 0
     widen: PositiveFloat = 1
     """Multiplies the variance of log mass."""
+    objects: NonNegativeInt = 0
+    """How many it was fitted on. Those that the observer gave no answer about are left out."""
 
     def shift(self, mass: float, room: float, area: float) -> float:
         return float(self.offset + _features(mass, room, area) @ (self.fill, self.skin, self.size))
@@ -57,4 +59,5 @@ def fit_calibration(readings: np.ndarray, kilograms: np.ndarray) -> Calibration:
         evidence.append(np.log(chance / spreads.prod()) + (np.linalg.slogdet(covariances)[1] - misfit) / 2)
         fits.append(np.c_[moves + start, widens + np.einsum("ij,wji->w", gram, covariances) / count])
     offset, fill, skin, size, widen = (softmax(np.concatenate(evidence)) @ np.concatenate(fits)).tolist()
-    return Calibration(offset=offset - centre @ (fill, skin, size), fill=fill, skin=skin, size=size, widen=widen)
+    offset -= centre @ (fill, skin, size)
+    return Calibration(offset=offset, fill=fill, skin=skin, size=size, widen=widen, objects=count)

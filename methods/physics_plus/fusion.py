@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 from scipy.special import expit, logit, softmax
@@ -20,6 +21,8 @@ _WALL_SPREAD, _ANY_WALL = 0.5, 2.0
 _CHOICES = len(MATERIALS)
 _DOUBT = {"density": 1.7, THICKNESS: 2.3}
 """An answer's standard deviation, in half-widths of its range."""
+_SUREST = 0.99
+"""An answer that claims certainty must not outweigh any number of others."""
 _TAILS = 4
 """Degrees of freedom."""
 _DRAWS = 4001
@@ -73,8 +76,9 @@ class PartBelief:
         own = np.array([build.material == self.material for build in self.builds])
         return self.builds[int((self.chances * own).argmax())]
 
-    def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Samples of its volume and its mass."""
+    def draw(self) -> tuple[np.ndarray, np.ndarray]:
+        """Samples of its volume and its mass. Parts that look alike err alike, so cutting one up changes nothing."""
+        rng = np.random.default_rng(crc32(self.material.encode()))
         chosen = rng.choice(len(self.builds), _DRAWS, p=self.chances)
         means, variances = np.array([(build.density, build.thickness) for build in self.builds])[chosen].T
         density, thickness = np.exp(rng.normal(means, np.sqrt(variances)))
@@ -86,7 +90,7 @@ def material_chances(answers: Sequence[Observation], others: Iterable[str] = ())
     """Of each material that was named, and then of the others. A wrong answer is taken to name any material alike."""
     weight, odds = _independent(len(answers)) / len(answers), {}
     for answer in answers:
-        right = float(np.clip(answer.confidence, 1 / _CHOICES, 1 - 1e-9))
+        right = float(np.clip(answer.confidence, 1 / _CHOICES, _SUREST))
         odds[answer.material] = odds.get(answer.material, 0) + weight * np.log(right / (1 - right) * (_CHOICES - 1))
     if unnamed := [material for material in others if material not in odds]:
         odds |= dict.fromkeys(unnamed, np.log(max(_CHOICES - len(odds), 1) / len(unnamed)))

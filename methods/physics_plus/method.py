@@ -10,10 +10,21 @@ from pydantic import Field, PositiveInt
 from ...datasets.errors import InputError, SceneFailure
 from ...datasets.objects import PROPERTIES, MassTruth, ObjectScene, PartTruth, Property
 from ..contract import Arrays, Context
-from ..observers.contract import THICKNESS, AnyObserver, AnySegmenter, Observation, Observer, PartView, Range, Segmenter
+from ..observers.contract import (
+    THICKNESS,
+    AnyObserver,
+    AnySegmenter,
+    NoAnswer,
+    Observation,
+    Observer,
+    PartView,
+    Range,
+    Segmenter,
+    Usage,
+)
 from ..observers.materials import SHIPPED_TABLE, read_materials
 from ..physics.beliefs import Beliefs
-from ..physics.contract import TRUE_MATERIALS, MassPrediction, Uncertainty, Usage
+from ..physics.contract import TRUE_MATERIALS, MassPrediction, Uncertainty
 from ..physics.mapping import MaterialMethod
 from ..physics.materials import Findings, MaterialMap, one_hot
 from ..physics.shape import Shape, photos_of, require_metres
@@ -30,6 +41,8 @@ class Parts(Findings):
     part: np.ndarray
     """(points,) indices into `answers`."""
     answers: tuple[tuple[Observation, ...], ...]
+    on_oracle_rung: bool = False
+    """Then the calibration is left out, as it corrects another observer."""
 
 
 class PhysGSPlus(MaterialMethod[tuple[Parts, Body], MassPrediction]):
@@ -80,15 +93,19 @@ class PhysGSPlus(MaterialMethod[tuple[Parts, Body], MassPrediction]):
     def fit(self, examples: Sequence[tuple[ObjectScene, MassTruth]], context: Context) -> Self:
         if not examples:
             raise InputError("it has no objects to calibrate on: add a validation split, or set `calibrate: false`")
-        readings = []
+        readings, kilograms, unanswered = [], [], []
         for scene, truth in examples:
             told = replace(context, oracle=truth.parts if self.simulates() or self.oracle_rung() else None)
             try:
                 readings.append(context.cache.arrays(_reading, self, self.files(scene), scene, told)["reading"])
+                kilograms.append(truth.kilograms)
+            except NoAnswer as failure:
+                unanswered.append(f"{scene.id}: {failure}")
             except SceneFailure as failure:
                 raise InputError(f"{scene.id}: {failure}") from failure
-        kilograms = np.array([truth.kilograms for _, truth in examples])
-        return self.revised(calibration=fit_calibration(np.array(readings), kilograms))
+        if len(unanswered) > len(readings):
+            raise InputError(f"{len(unanswered)} of {len(examples)} objects have no answer, such as {unanswered[0]}")
+        return self.revised(calibration=fit_calibration(np.array(readings), np.array(kilograms)))
 
     def find(self, scene: ObjectScene, shape: Shape, context: Context) -> Parts:
         points = Surface.of(shape).points
@@ -112,11 +129,12 @@ class PhysGSPlus(MaterialMethod[tuple[Parts, Body], MassPrediction]):
             if one.confidence > 0 and (one.view, one.part) in part_of:
                 said.setdefault(part_of[one.view, one.part], []).append(one)
         if not said:
-            raise SceneFailure(f"the observer named no material for any of {len(part_of)} parts")
+            raise NoAnswer(f"the observer named no material for any of {len(part_of)} parts")
         details = {"replies": list(answer.replies), "parts": len(answer.value), "parts_omitted": answer.omitted}
         details["questions"] = len({view for view, _ in part_of} if numbered else part_of)
         part, answers = spread(plan["parts"], sorted(said), points), tuple(tuple(said[key]) for key in sorted(said))
-        return Parts(points=points, usage=answer.usage, details=details, part=part, answers=answers)
+        found = Parts(points=points, usage=answer.usage, details=details, part=part, answers=answers)
+        return replace(found, on_oracle_rung=bool(context.rung))
 
     def weigh(self, findings: Parts, name: str) -> MaterialMap:
         """For maps and tables: each material's values are PhysGS's, from these answers."""
@@ -136,16 +154,16 @@ class PhysGSPlus(MaterialMethod[tuple[Parts, Body], MassPrediction]):
         return self.find(scene, shape, context), body
 
     def predict(self, prepared: tuple[Parts, Body]) -> MassPrediction:
-        (parts, body), rng = prepared, np.random.default_rng(0)
+        parts, body = prepared
         table = read_materials(SHIPPED_TABLE, ("density", THICKNESS)) if self.priors else {}
         areas, rooms = (np.bincount(parts.part, sizes).tolist() for sizes in (body.areas, body.rooms))
         beliefs = [believe(*part, table, self.solids) for part in zip(parts.answers, areas, rooms, strict=True)]
-        draws = np.array([belief.draw(rng) for belief in beliefs])
+        draws = np.array([belief.draw() for belief in beliefs])
         totals, amounts = draws[:, 1].sum(0), np.median(draws, axis=2)
-        calibration = (self.calibrate and self.calibration) or Calibration()
+        calibration = (self.calibrate and not parts.on_oracle_rung and self.calibration) or Calibration()
         mass = float(np.median(totals))
         mass *= float(np.exp(calibration.shift(mass, sum(rooms), sum(areas))))
-        amounts *= mass / amounts[:, 1].sum()
+        amounts[:, 1] *= mass / amounts[:, 1].sum()
         rows = self.weigh(parts, "density").rows()
         for row in rows:
             own = [belief.material == row["material"] for belief in beliefs]
@@ -170,4 +188,4 @@ def _true_parts(points: np.ndarray, truth: PartTruth, properties: Sequence[str])
         (Observation(0, 0, one.material, 1, {name: Range(*[getattr(one, name)] * 2) for name in properties}),)
         for one in (truth.parts[index] for index in present)
     )
-    return Parts(points=points, usage=Usage(), details={}, part=part, answers=answers)
+    return Parts(points=points, usage=Usage(), details={}, part=part, answers=answers, on_oracle_rung=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...datasets.capture import Frame
 from ...datasets.errors import SceneFailure
+from ...datasets.geometry.mesh import unit_vectors
 from ...datasets.threads import thread_map
 from ..contract import Arrays, shared_step
 from ..physics.shape import DEPTH_TOLERANCE, SURFACE_VOXEL, Shape
@@ -15,6 +16,9 @@ from ..physics.views import ShapeView, spaced_frames
 _SAMPLES, _VIEWS = 12_000, 30
 _LEAST_FACING = 0.05
 """A place that is seen only edge-on would otherwise stand for any area."""
+_WINDOW = np.mgrid[-1:1:7j, -1:1:7j].reshape(2, -1).T
+_STEEPEST = 6
+"""A neighbour beyond this slope lies across an edge."""
 _OVERCUT = 0.4
 """Each view carves by its nearest pixel, so together they cut up to half a pixel too deep."""
 
@@ -72,14 +76,14 @@ def _carved_shares(shape: Shape, points: np.ndarray) -> Arrays:
     return {"volumes": nearest_counts(carved, points) * carved.step**3}
 
 
-@shared_step(version=2)
+@shared_step(version=3)
 def _sample_surface(shape: Shape) -> Arrays:
     """A patch of area A fills A times the sum of its cosines in all views together, so its pixels give A."""
     frames = spaced_frames(shape.capture, _VIEWS)
 
     def look(frame: Frame) -> tuple[ShapeView, np.ndarray]:
         view = shape.view(frame)
-        return view, _sample_view(view, _SAMPLES // len(frames))
+        return view, _sample_view(view, _SAMPLES // len(frames), SURFACE_VOXEL * shape.unit)
 
     views, samples = zip(*thread_map(look, frames), strict=True)
     points, normals, (covered, pixel) = (table := np.concatenate(samples))[:, :3], table[:, 3:6], table[:, 6:].T
@@ -93,27 +97,35 @@ def _sample_surface(shape: Shape) -> Arrays:
     return {"points": points, "normals": normals, "areas": areas, "pixel": np.array(surface.pixel)}
 
 
-def _sample_view(view: ShapeView, count: int) -> np.ndarray:
+def _sample_view(view: ShapeView, count: int, smoothed: float) -> np.ndarray:
     """Rows of a point, its normal, the area that it stands for across the ray, and the side of its pixel."""
-    camera, distance = view.camera, np.pad(np.where(view.silhouette, view.distance, 0), 1)
+    camera, distance = view.camera, np.where(view.silhouette, view.distance, 0)
     rows, columns = np.nonzero(distance > 0)
     # One pixel from each equal run of them: a fixed stride could fall in step with the object's width.
     total, count = len(rows), min(count, len(rows))
     chosen = ((np.arange(count) + np.random.default_rng(0).random(count)) * total / max(count, 1)).astype(int)
     rows, columns = rows[chosen], columns[chosen]
     to_ray = np.linalg.inv(camera.intrinsics).T @ camera.world_to_camera[:3, :3]
+    rays = np.c_[columns + 0.5, rows + 0.5, np.ones(count)] @ to_ray
+    lengths = np.linalg.norm(rays, axis=1)
+    depth = distance[rows, columns] / lengths
+    pixel = depth / np.sqrt(np.prod(camera.intrinsics.diagonal()) * lengths)
+    # A plane's inverse depth is linear in the pixel's place, and its three coefficients give its normal.
+    slopes = _slopes(distance / camera.ray_lengths(), rows, columns, pixel, smoothed)
+    plane = np.c_[slopes, 1 / depth - slopes[:, 0] * (columns + 0.5) - slopes[:, 1] * (rows + 0.5)]
+    normals = unit_vectors(-plane @ camera.intrinsics @ camera.world_to_camera[:3, :3])
+    return np.c_[camera.centre + rays * depth[:, None], normals, pixel**2 * total / max(count, 1), pixel]
 
-    def offsets(down: int, right: int) -> np.ndarray:
-        rays = np.c_[columns + right - 0.5, rows + down - 0.5, np.ones(count)] @ to_ray
-        return rays * (distance[rows + down, columns + right] / np.linalg.norm(rays, axis=1))[:, None]
 
-    def tangent(down: int, right: int) -> np.ndarray:
-        """Towards the nearer neighbour, since the other may lie across an edge."""
-        ahead, behind = offsets(down, right) - here, here - offsets(-down, -right)
-        return np.where(((ahead**2).sum(1) < (behind**2).sum(1))[:, None], ahead, behind)
-
-    here, reach = offsets(0, 0), distance[rows, columns]
-    normals = np.cross(tangent(1, 0), tangent(0, 1))
-    normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), np.finfo(float).tiny)
-    square = (here @ camera.world_to_camera[2, :3]) ** 3 / reach / np.prod(camera.intrinsics.diagonal())
-    return np.c_[camera.centre + here, normals, square * total / max(count, 1), np.sqrt(square)]
+def _slopes(depth: np.ndarray, rows: np.ndarray, columns: np.ndarray, pixel: np.ndarray, length: float) -> np.ndarray:
+    """Of the inverse depth along x and y, fitted within a fixed length: finer noise would add area without end."""
+    reach = np.maximum(length / pixel, 1)[:, None, None]
+    steps = np.rint(reach * _WINDOW).astype(int)
+    x, y = columns[:, None] + steps[..., 0], rows[:, None] + steps[..., 1]
+    inside = (x >= 0) & (x < depth.shape[1]) & (y >= 0) & (y < depth.shape[0])
+    near, own = depth[y * inside, x * inside] * inside, depth[rows, columns][:, None]
+    aside = np.linalg.norm(steps, axis=2) * pixel[:, None]
+    on_surface = (near > 0) & (np.abs(near - own) <= _STEEPEST * aside)
+    design = np.dstack([steps, np.ones(x.shape)]) * on_surface[..., None]
+    rises = np.where(on_surface, 1 / np.where(on_surface, near, 1) - 1 / own, 0)
+    return np.linalg.solve(design.mT @ design + 1e-6 * np.eye(3), design.mT @ rises[..., None])[:, :2, 0]

@@ -15,8 +15,9 @@ from splatbench.bench.tasks.points import PointsTask
 from splatbench.datasets.abo500 import Abo500
 from splatbench.datasets.errors import InputError
 from splatbench.datasets.objects import ObjectScene, Query
+from splatbench.methods.observers.contract import Usage
 from splatbench.methods.physics.baselines import Median
-from splatbench.methods.physics.contract import Estimate, MassPrediction, PointPrediction, Uncertainty, Usage
+from splatbench.methods.physics.contract import Estimate, MassPrediction, PointPrediction, Uncertainty
 from splatbench.methods.physics.predictions import MassFile, PointFile
 
 SAMPLES = Path(__file__).parents[2] / "docs/examples"

@@ -13,9 +13,9 @@ from splatbench.methods.observers.encoders import ClipEncoder
 from splatbench.methods.observers.local import LocalObserver
 from splatbench.methods.observers.materials import SHIPPED_TABLE, read_materials
 from splatbench.methods.observers.segmenters import SamSegmenter
-from splatbench.methods.observers.towers import DATACOMP
 from splatbench.methods.perception import hub
 from splatbench.methods.perception.parts import SamParts
+from splatbench.methods.perception.towers import DATACOMP
 
 TABLE = "material,density_low,density_high,thickness_low_mm,thickness_high_mm\nred paint,900,1400,0.5,2\n"
 

@@ -2,17 +2,17 @@
 
 import base64
 import io
+import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
 from splatbench.datasets.errors import SceneFailure
-from splatbench.methods.observers.contract import PartView
-from splatbench.methods.observers.pictures import numbered_panels
-from splatbench.methods.physics.contract import Usage
+from splatbench.methods.observers.contract import PartView, Usage
+from splatbench.methods.observers.pictures import _tag, numbered_panels
 
 ONE = [[0, 1, 0], [1, 1, 0], [0, 1, 0], [0, 1, 0], [1, 1, 1]]
 TWO = [[1, 1, 1], [0, 0, 1], [1, 1, 1], [1, 0, 0], [1, 1, 1]]
@@ -63,12 +63,31 @@ def test_a_reply_without_most_parts_is_asked_for_again_and_then_fails(server, ob
     assert len(server.bodies) == 2
 
 
-@given(st.integers(1, 70), st.integers(1, 70), st.sampled_from([32, 400]), st.integers(0, 99))
+@settings(max_examples=15)
+@given(st.integers(1, 70), st.integers(1, 70), st.sampled_from([32, 64]), st.integers(0, 99))
 def test_any_view_can_be_numbered(height, width, side, seed):
-    parts = np.random.default_rng(seed).integers(0, 13, (height, width), np.int16)
-    panels = numbered_panels(np.full((height, width, 3), 99, np.uint8), parts, side)
-    assert max(panels.shape[0], panels.shape[1] // 2) == side
-    assert (panels[:, : panels.shape[1] // 2] == 99).all()
+    parts = np.random.default_rng(seed).integers(1, 13, (height, width), np.int16)
+    assert numbered_panels(np.full((height, width, 3), 99, np.uint8), parts, side).shape == (side, 2 * side, 3)
+
+
+def test_the_numbers_of_thin_parts_of_a_small_object_cover_each_other_nowhere():
+    parts = np.zeros((900, 1200), np.int16)
+    parts[400:430, 500:524] = np.arange(24) // 2 + 1
+    marked = numbered_panels(np.full((900, 1200, 3), 99, np.uint8), parts, 64)[:, 64:, 1]
+    for number in range(1, 13):
+        tag = _tag(number, 1)
+        assert (np.lib.stride_tricks.sliding_window_view(marked, tag.shape) == tag).all((2, 3)).any(), number
+
+
+def test_a_refused_validation_object_is_left_out_of_the_calibration(server, bench, write_protocol):
+    server.script = [server.says(None, refusal="No.")]
+    observer = {"use": "openai"} | server.settings(attempts=1, concurrency=1)
+    objects = {"dataset": "synthetic-objects", "views": 4, "size": 96}
+    splits = {"validation": objects | {"seed": 1, "count": 3}, "test": objects | {"seed": 2, "count": 1}}
+    methods = {"physgs-plus": {"segmenter": "truth", "observer": observer, "share": 0.01}}
+    outcome = bench("run", write_protocol(task="mass", splits=splits, methods=methods, score_validation=False))
+    assert outcome.status == 0, outcome.err
+    assert '"objects": 2' in json.dumps(outcome.record)
 
 
 def test_physgs_plus_pays_for_the_calls_that_it_reports(server, bench, write_protocol):

@@ -19,10 +19,9 @@ from pydantic import ValidationError
 from splatbench.datasets.errors import InputError, SceneFailure
 from splatbench.methods.call_cap import CallCap
 from splatbench.methods.observers import prompts
-from splatbench.methods.observers.contract import PartView
+from splatbench.methods.observers.contract import PartView, Usage
 from splatbench.methods.observers.openai import OpenAiObserver
 from splatbench.methods.observers.quantities import converted, possible
-from splatbench.methods.physics.contract import Usage
 
 KEY = "sk-test-0123456789abcdefghij"
 MASS = {"low": 1, "high": 2, "unit": "kg"}

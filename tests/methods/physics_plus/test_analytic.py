@@ -13,7 +13,9 @@ from splatbench.methods.contract import Context
 from splatbench.methods.observers.contract import Answer, Observation, Range, Segmenter
 from splatbench.methods.observers.local import LocalObserver
 from splatbench.methods.observers.pictures import part_numbers
+from splatbench.methods.physics.shape import Shape
 from splatbench.methods.physics_plus.method import PhysGSPlus
+from splatbench.methods.physics_plus.survey import Surface
 
 SIZE, VIEWS, DENSITY, WALL = 160, 14, 7800, 0.001
 TURNS = {"upright": Rotation.identity(), "turned": Rotation.from_euler("zx", [45, 30], degrees=True)}
@@ -67,17 +69,18 @@ class Steel(LocalObserver):
         return Answer(tuple(Observation(*part, "metal", 1, values) for part in parts))
 
 
-def photographed(shape, turn, folder):
-    frames, focal = [], SIZE / 2 / np.tan(np.radians(20))
+def photographed(shape, turn, folder, size=SIZE, noise=0):
+    frames, focal = [], size / 2 / np.tan(np.radians(20))
     for index in range(VIEWS):
         height, angle = (2 * index + 1) / VIEWS - 1, index * np.pi * (3 - 5**0.5) + 0.1
         back = np.array([np.sqrt(1 - height**2) * np.cos(angle), np.sqrt(1 - height**2) * np.sin(angle), height])
         right = np.cross([0, 0, 1], back) / np.sqrt(1 - height**2)
         pose = np.eye(4)
         pose[:3, :3], pose[2, 3] = [right, np.cross(-back, right), -back], 0.45
-        camera = Camera(pose, [[focal, 0, SIZE / 2], [0, focal, SIZE / 2], [0, 0, 1]], SIZE, SIZE)
+        camera = Camera(pose, [[focal, 0, size / 2], [0, focal, size / 2], [0, 0, 1]], size, size)
         enters, leaves = shape(camera.centre @ turn.as_matrix(), camera.rays() @ turn.as_matrix())
         depth, photo = np.where(enters < leaves, enters, 0), folder / f"{index}.png"
+        depth += (depth > 0) * np.random.default_rng(index).normal(0, noise, depth.shape)
         Image.fromarray(np.dstack([np.uint8(255) * (depth > 0)] * 4)).save(photo)
         np.save(photo.with_suffix(".npy"), depth.astype(np.float32))
         frames.append(Frame(str(index), camera, photo, depth_file=DepthFile(photo.with_suffix(".npy"))))
@@ -97,3 +100,10 @@ def test_solids_and_shells_weigh_within_five_percent_however_turned(shape, turn,
         said = method.predict(method.prepare(scene, context))
         assert said.low == pytest.approx(DENSITY * true, rel=0.05)
         assert said.details["builds"] == [build]
+
+
+@pytest.mark.parametrize("size", [160, 480])
+def test_a_millimetre_of_noise_in_the_depths_adds_little_area_at_any_resolution(size, tmp_path):
+    scene = photographed(box, TURNS["turned"], tmp_path, size, noise=0.001)
+    area = Surface.of(Shape.of(scene, "cloud", StepCache(tmp_path / "steps"))).areas.sum()
+    assert area == pytest.approx(2 * (0.2 * 0.14 + 0.2 * 0.1 + 0.14 * 0.1), rel=0.06)

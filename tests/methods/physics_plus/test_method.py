@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from splatbench.methods.observers.contract import Observation, Range
+from splatbench.methods.observers.contract import Observation, Range, Usage
 from splatbench.methods.observers.materials import SHIPPED_TABLE, read_materials
 from splatbench.methods.physics_plus.calibration import UNMODELLED, fit_calibration
 from splatbench.methods.physics_plus.fusion import believe, material_chances
+from splatbench.methods.physics_plus.method import Parts, PhysGSPlus
 from splatbench.methods.physics_plus.questions import Fit, choose_masks, choose_views, match_parts, spread
+from splatbench.methods.physics_plus.survey import Body
 
 OBJECTS = {"dataset": "synthetic-objects", "seed": 1, "count": 3, "views": 10, "size": 96}
 
@@ -60,7 +62,7 @@ def test_what_the_confidence_leaves_goes_to_the_tables_other_materials():
     chances = material_chances([answer("foam", 0.3)], table)
     assert chances == pytest.approx({name: 0.3 if name == "foam" else 0.7 / 11 for name in table})
     guess, sure = (believe([answer("foam", one, 50, 0.05)], 1, 0.01, table, True) for one in (0.2, 0.99))
-    guessed, known = (np.median(belief.draw(np.random.default_rng(0))[1]) for belief in (guess, sure))
+    guessed, known = (np.median(belief.draw()[1]) for belief in (guess, sure))
     assert known == pytest.approx(50 * 0.01, rel=0.2)
     assert guessed > 4 * known
     assert guess.likeliest.material == "foam"
@@ -84,7 +86,7 @@ def test_a_dozen_objects_show_that_an_observer_is_useless():
 @given(st.floats(1e-5, 1), st.floats(1e-4, 0.3), st.floats(0.01, 1))
 def test_no_part_holds_more_than_its_room(thickness, room, confidence):
     belief = believe([answer(thickness=thickness), answer("metal", confidence)], 2, room, {}, True)
-    volumes, masses = belief.draw(np.random.default_rng(0))
+    volumes, masses = belief.draw()
     assert 0 < volumes.min() <= volumes.max() <= room * (1 + 1e-12)
     assert np.isfinite(masses).all()
 
@@ -111,10 +113,36 @@ def test_it_would_make_a_fifth_of_the_calls(bench, write_protocol):
     assert f"in all: {calls['physgs'] + calls['physgs-plus']} new" in outcome.out  # Single parts are PhysGS's too.
 
 
-def test_it_is_fitted_inside_folds_and_true_materials_leave_little_error(bench, write_protocol):
-    plus = {"use": "physgs-plus", "segmenter": "simulated", "observer": "simulated"}
-    methods = {"fitted": plus, "plain": plus | {"calibrate": False}}
+def test_it_is_fitted_inside_folds_for_what_is_selected_and_not_on_oracle_rungs(bench, write_protocol):
+    plus = {"use": "physgs-plus", "segmenter": "simulated", "observer": {"use": "simulated", "confuse": 0.9}}
+    methods = {"fitted": plus | {"priors": False}, "selected": plus | {"select": {"priors": [False]}}}
+    methods["plain"] = methods["fitted"] | {"calibrate": False}
     outcome = bench("run", write_protocol(task="mass", folds=3, splits={"test": OBJECTS}, methods=methods))
     assert outcome.status == 0, outcome.err
-    assert outcome.values("plain")["alde_materials"] < 0.1
-    assert outcome.values("fitted")["alde"] != outcome.values("plain")["alde"]
+    fitted, selected, plain = map(outcome.values, methods)
+    assert selected["alde"] == fitted["alde"] != plain["alde"]
+    assert fitted["alde_materials"] == plain["alde_materials"] < 0.1
+
+
+def predicted(answers, **settings):
+    """For a square metre that is cut evenly among these answers, and has 10 litres of room."""
+    part = np.arange(60) % len(answers)
+    parts = Parts(points=np.zeros((60, 3)), usage=Usage(), details={}, part=part, answers=[(one,) for one in answers])
+    method = PhysGSPlus(observer="truth", segmenter="truth", **settings)
+    return method.predict((parts, Body(np.full(60, 1 / 60), np.full(60, 0.01 / 60))))
+
+
+def test_cutting_a_part_into_many_changes_neither_the_mass_nor_its_doubt():
+    whole, cut = (predicted([answer("paper", 0.7, 700, 0.001)] * count) for count in (1, 30))
+    assert (cut.low, cut.uncertainty.epistemic) == pytest.approx((whole.low, whole.uncertainty.epistemic))
+
+
+def test_calibration_scales_the_masses_and_leaves_the_volumes_within_the_object():
+    plain, raised = (predicted([answer(thickness=0.05)], calibration={"offset": np.log(by)}) for by in (1, 3))
+    (before,), (after,) = plain.details["materials"], raised.details["materials"]
+    assert after["mass_kg"] == pytest.approx(3 * before["mass_kg"]) == raised.low
+    assert after["volume_m3"] == before["volume_m3"] <= 0.01
+
+
+def test_one_answer_that_claims_certainty_loses_to_four_confident_ones():
+    assert material_chances([answer("metal", 1)] + [answer("wood", 0.95)] * 4)["wood"] > 0.9

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...datasets.errors import InputError
 from ...datasets.extras import require
-from ..perception import hub
-from ..perception.sam import Precision
+from . import hub
+from .sam import Precision
 
 DATACOMP = "laion/CLIP-ViT-B-16-DataComp.XL-s13B-b90K"
 """The hub's name for OpenCLIP's ViT-B-16 `datacomp_xl_s13b_b90k`, which NeRF2Physics uses."""
@@ -30,7 +30,7 @@ class Towers:
         import torch
         from PIL import Image
 
-        from ..perception.inference import inference
+        from .inference import inference
 
         device, waiting, features = hub.device().type, map(Image.fromarray, pictures), []
         while batch := list(islice(waiting, _CPU_BATCH if device == "cpu" else _GPU_BATCH)):
@@ -40,7 +40,7 @@ class Towers:
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
         """(K, D) unit features."""
-        from ..perception.inference import inference
+        from .inference import inference
 
         with inference():
             return unit(self._texts(list(texts)).cpu().numpy())
