@@ -17,8 +17,10 @@ _SAMPLES, _VIEWS = 12_000, 30
 _LEAST_FACING = 0.05
 """A place that is seen only edge-on would otherwise stand for any area."""
 _WINDOW = np.mgrid[-1:1:7j, -1:1:7j].reshape(2, -1).T
-_STEEPEST = 6
-"""A neighbour beyond this slope lies across an edge."""
+_AHEAD, _BEHIND = [45, 27], [3, 21]
+"""The ends of the window's two axes."""
+_STEEPEST = 3
+"""A neighbour that leaves the first plane at a steeper slope lies across an edge."""
 _OVERCUT = 0.4
 """Each view carves by its nearest pixel, so together they cut up to half a pixel too deep."""
 
@@ -76,7 +78,7 @@ def _carved_shares(shape: Shape, points: np.ndarray) -> Arrays:
     return {"volumes": nearest_counts(carved, points) * carved.step**3}
 
 
-@shared_step(version=3)
+@shared_step(version=4)
 def _sample_surface(shape: Shape) -> Arrays:
     """A patch of area A fills A times the sum of its cosines in all views together, so its pixels give A."""
     frames = spaced_frames(shape.capture, _VIEWS)
@@ -124,8 +126,12 @@ def _slopes(depth: np.ndarray, rows: np.ndarray, columns: np.ndarray, pixel: np.
     x, y = columns[:, None] + steps[..., 0], rows[:, None] + steps[..., 1]
     inside = (x >= 0) & (x < depth.shape[1]) & (y >= 0) & (y < depth.shape[0])
     near, own = depth[y * inside, x * inside] * inside, depth[rows, columns][:, None]
-    aside = np.linalg.norm(steps, axis=2) * pixel[:, None]
-    on_surface = (near > 0) & (np.abs(near - own) <= _STEEPEST * aside)
+    rises = 1 / np.where(near > 0, near, 1e-9) - 1 / own
+    # A first plane goes through the nearer neighbour on each axis, since the other may lie across an edge.
+    ahead, behind = rises[:, _AHEAD], -rises[:, _BEHIND]
+    first = np.where(np.abs(ahead) < np.abs(behind), ahead, behind) / np.rint(reach[:, 0])
+    first *= (near[:, _AHEAD] > 0) | (near[:, _BEHIND] > 0)
+    off_plane = np.abs(rises - np.vecdot(steps, first[:, None])) * own**2
+    on_surface = (near > 0) & (off_plane <= _STEEPEST * np.linalg.norm(steps, axis=2) * pixel[:, None])
     design = np.dstack([steps, np.ones(x.shape)]) * on_surface[..., None]
-    rises = np.where(on_surface, 1 / np.where(on_surface, near, 1) - 1 / own, 0)
     return np.linalg.solve(design.mT @ design + 1e-6 * np.eye(3), design.mT @ rises[..., None])[:, :2, 0]
