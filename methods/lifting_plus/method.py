@@ -49,7 +49,7 @@ class LifterPlus(MaskLifter):
 
     threshold: Annotated[float, pydantic.Field(gt=0, lt=1)] = 0.3
     """The share of the votes that a class needs."""
-    visibility_power: Annotated[float, pydantic.Field(ge=0, le=8)] = 1
+    visibility_power: Annotated[float, pydantic.Field(ge=0, le=8)] = 2
     """A view's votes on a Gaussian weigh the share of it that the view shows, to this power."""
     centre_vote: bool = True
     """Whether a view's votes on a Gaussian all go to the label under its centre."""

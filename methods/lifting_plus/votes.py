@@ -118,8 +118,7 @@ def _weigh(
         ellipse = ellipses[row]
         unhidden = ellipse[OPACITY] * math.pi / (math.log(2) * ellipse[V_DX] * ellipse[U_DY])
         visibility = min(shown / unhidden, 1.0)
-        if power != 1:
-            visibility **= power
+        visibility = visibility * visibility if power == 2 else visibility**power  # A power is slow.
         weight = visibility / shown if equal_views else visibility
         for column in range(votes.shape[1]):
             votes[row, column] *= 0.0 if centre_vote else weight
