@@ -1,4 +1,4 @@
-"""Whole runs well past the usual size, and on two workers. Each is a single run in a new workspace."""
+"""Whole runs well past the usual size, and on two workers. Each has a new workspace."""
 
 from inputs import lifting, protocol, room, stored_masses
 from measure import bench, gigabytes, row, scratch, seconds, table
@@ -6,12 +6,15 @@ from measure import bench, gigabytes, row, scratch, seconds, table
 from splatbench.datasets.synthetic.rooms import SyntheticRooms
 
 
-def run(label, write, *arguments, **environment):
+def run(label, write, *arguments, repeats=1, **environment):
     """Print its row, and return its `summary.csv`."""
-    with scratch() as folder:
-        cost = bench(folder, "run", write(folder), "--out", folder / "out", *arguments, **environment)
-        row(label, seconds(cost.seconds), gigabytes(cost))
-        return (folder / "out" / "summary.csv").read_text()
+    costs = []
+    for _ in range(repeats):
+        with scratch() as folder:
+            costs.append(bench(folder, "run", write(folder), "--out", folder / "out", *arguments, **environment))
+            summary = (folder / "out" / "summary.csv").read_text()
+    row(label, seconds(min(costs).seconds), gigabytes(*costs))
+    return summary
 
 
 def workers():
@@ -25,8 +28,8 @@ def workers():
         return protocol(folder, task="semantic", splits=splits, methods=methods, seeds=[0, 1])
 
     one, two = (
-        run(f"48 lifting jobs, `--workers {count}` of one thread", jobs, "--workers", count, SPLATBENCH_THREADS="1")
-        for count in (1, 2)
+        run(f"48 lifting jobs, `--workers {n}` of one thread", jobs, "--workers", n, repeats=3, SPLATBENCH_THREADS="1")
+        for n in (1, 2)
     )
     assert one == two
 
