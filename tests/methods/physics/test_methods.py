@@ -166,6 +166,28 @@ def test_only_the_object_is_weighed_however_its_photos_set_it_apart(method, run,
         run(method, as_photographed(stool.scene, tmp_path / "room", backdrop=3))
 
 
+def test_a_room_is_never_weighed_for_a_few_transparent_pixels_a_missed_photo_or_a_margin_without_depth(
+    run, stool, tmp_path
+):
+    def refused(scene, frames, cause):
+        with pytest.raises(SceneFailure, match=cause):
+            run(VolumePrior(kilograms=1), replace(scene, capture=Capture(tuple(frames))))
+
+    room = as_photographed(stool.scene, tmp_path / "room", backdrop=3)
+    cut, whole = stool.scene.capture.frames, room.capture.frames
+    masked = as_photographed(stool.scene, tmp_path / "masked", backdrop=3, masks=True).capture.frames
+    refused(room, [cut[0], *whole[1:]], "shows a whole scene")
+    refused(room, [whole[0], *cut[1:]], f"transparent background, but not {whole[0].name},")
+    refused(room, [whole[0], *masked[1:]], f"mask of the object, but not {whole[0].name},")
+    cornered = as_photographed(stool.scene, tmp_path / "cornered", "RGBA", backdrop=3).capture.frames
+    for frame, other in zip(cornered, whole, strict=True):
+        (photo := Image.open(frame.photo)).putpixel((0, 0), (0, 0, 0, 0))
+        photo.save(frame.photo)
+        np.save(other.depth_file.path, np.pad(np.load(other.depth_file.path)[8:-8, 8:-8], 8))
+    refused(room, cornered, "shows a whole scene")
+    refused(room, whole, "shows a whole scene")
+
+
 def test_vlm_direct_passes_on_the_answer(run, stool):
     assert run(VlmDirect(observer="truth")).low == pytest.approx(stool.truth.kilograms)
 
