@@ -141,6 +141,10 @@ def test_mip_splattings_filter_widens_a_gaussian_and_keeps_its_integral(tmp_path
     splat = read_splat(write_fields(tmp_path / "a.ply", GEOMETRY | {"filter_3D": 0.2}))
     np.testing.assert_allclose(splat.scales**2, np.exp([[0, -2, -4]]) + 0.04, rtol=1e-6)
     np.testing.assert_allclose(splat.opacities * splat.scales.prod(), 0.5 * np.exp(-3), rtol=1e-6)
+    flat = {name: value for name, value in GEOMETRY.items() if name != "scale_2"}
+    disc = read_splat(write_fields(tmp_path / "b.ply", flat | {"filter_3D": 0.2}))
+    np.testing.assert_allclose(disc.opacities * disc.scales[:, :2].prod(), 0.5 * np.exp(-1), rtol=1e-6)
+    assert disc.scales[0, 2] < 1e-4
 
 
 @given(st.integers(1, 50), st.integers(0, 4), st.integers(0, 99))

@@ -92,13 +92,16 @@ def read_splat_ply(path: Path) -> Gaussians:
     else:
         sh = None
     gaussians = activate(means, quats, log_scales, logits[:, 0], sh)
-    return _smoothed(gaussians, rows["filter_3D"]) if "filter_3D" in fields else gaussians
+    return _smoothed(gaussians, rows["filter_3D"], len(scale_fields)) if "filter_3D" in fields else gaussians
 
 
-def _smoothed(raw: Gaussians, widths: np.ndarray) -> Gaussians:
-    """Mip-Splatting and its heirs store each Gaussian without the blur with which they always draw it."""
+def _smoothed(raw: Gaussians, widths: np.ndarray, axes: int) -> Gaussians:
+    """Mip-Splatting and its heirs store each Gaussian without the blur with which they always draw it.
+
+    A flat Gaussian has two axes, and stays flat.
+    """
     with np.errstate(invalid="ignore", over="ignore"):
-        scales = np.hypot(raw.scales, widths[:, None])
+        scales = np.hypot(raw.scales, widths[:, None] * (np.arange(3) < axes))
         return harmless(raw.means, raw.quats, scales, raw.opacities * (raw.scales / scales).prod(1), raw.sh)
 
 
