@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # For `make benchmark`. docs/speed.md lists the others.
-PARTS ?= targets commands stages libraries
+PARTS ?= evidence targets commands stages libraries
 
 .PHONY: demo install test lint benchmark
 

@@ -36,7 +36,7 @@ def log(results: "Results", folder: Path, attempt: str) -> str:
         return log_results(results, folder, attempt)
     with _waiting.pop() as process:
         assert process.stdin and process.stdout
-        pickle.dump(pickle.dumps((results, folder, attempt)), process.stdin)
+        pickle.dump(pickle.dumps((dict(os.environ), results, folder, attempt)), process.stdin)
         process.stdin.flush()
         answer = json.loads(process.stdout.readline() or '{"error": "the process that logs them was ended"}')
     if "error" in answer:
@@ -49,11 +49,16 @@ def _serve() -> None:
     Thread(target=_listen, args=(requests,), daemon=True).start()
     try:
         with redirect_stdout(sys.stderr):  # MLflow prints links to a server's runs.
-            from .tracking import connect, log_results
+            from .tracking import connect, load_mlflow, log_results
 
-            with suppress(Exception):  # It comes again below, where the command hears of it.
-                connect()
-            answer = {"run": log_results(*pickle.loads(requests.get()))}
+            load_mlflow()
+            # Only the workspace's own store is made in one step. Another could be left half made when the command ends.
+            if not os.environ.get("MLFLOW_TRACKING_URI"):
+                with suppress(Exception):  # It comes again below, where the command hears of it.
+                    connect()
+            environment, *request = pickle.loads(requests.get())
+            os.environ.update(environment)  # A plug-in may have set the URI since.
+            answer = {"run": log_results(*request)}
     except Exception as error:
         answer = {"error": str(error)}
     print(json.dumps(answer), flush=True)

@@ -1,8 +1,10 @@
 """Write a run's results folder whole, or not at all; and open one."""
 
+import json
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -35,8 +37,11 @@ def newest_folders() -> dict[str, Path]:
     """By the protocol's name, its newest results among those that `choose_folder` placed in the workspace."""
     found = []
     for record in (home() / "results").glob("*/run.json"):
-        if parts := re.fullmatch(r"(.+)-(\d{8}-\d{6})-[0-9a-f]{4}", record.parent.name):
-            found.append((parts[2], record.stat().st_mtime_ns, unquote(parts[1]), record.parent))
+        if parts := re.fullmatch(r"(.+)-\d{8}-\d{6}-[0-9a-f]{4}", record.parent.name):
+            with suppress(ValueError, LookupError, TypeError):  # One damaged folder must not hide the others.
+                # Not by the folder's name: that has the local time, which differs in a container.
+                started = datetime.fromisoformat(json.loads(record.read_bytes())["started"])
+                found.append((started, record.stat().st_mtime_ns, unquote(parts[1]), record.parent))
     return {name: folder for *_, name, folder in sorted(found)}
 
 

@@ -37,16 +37,21 @@ def without_passwords(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
-def connect() -> "MlflowClient":
+def load_mlflow() -> type["MlflowClient"]:
     os.environ.update(_IMPATIENT | os.environ | QUIET_MLFLOW)
     from mlflow import MlflowClient
 
     for name in ("mlflow", "alembic"):
         logging.getLogger(name).setLevel(logging.WARNING)
+    return MlflowClient
+
+
+def connect() -> "MlflowClient":
+    client = load_mlflow()
     with _setup_lock():
         if not os.environ.get("MLFLOW_TRACKING_URI") and not (home() / "mlflow.db").exists():
             _create_store(home() / "mlflow.db")
-        return MlflowClient(tracking_uri())
+        return client(tracking_uri())
 
 
 def discard_attempt(attempt: str) -> None:

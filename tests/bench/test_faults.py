@@ -6,10 +6,12 @@ import re
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
 import urllib.request
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -124,6 +126,27 @@ def test_the_process_that_logs_ends_with_its_input(workspace):
     command = [sys.executable, "-P", "-m", mlflow_process.__name__]
     ended = subprocess.run(command, input=b"", capture_output=True, timeout=60)
     assert (ended.stdout, ended.stderr, workspace.exists()) == (b"", b"", False)
+
+
+def test_the_process_that_logs_leaves_a_users_store_alone_until_there_is_a_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/theirs.db")
+    # Its queue says when it has loaded all and waits for a run.
+    script = f"import {mlflow_process.__name__} as m, os; m._listen = id; m.SimpleQueue = lambda: type('Q', (), "
+    script += "{'get': lambda _: os._exit(7)})(); m._serve()"
+    assert subprocess.run([sys.executable, "-P", "-c", script], timeout=120).returncode == 7
+    assert not (tmp_path / "theirs.db").exists()
+
+
+def test_a_tracking_uri_that_a_plug_in_sets_is_followed(protocol, tmp_path, empty_store):
+    shutil.copy(empty_store, tmp_path / "theirs.db")
+    (tmp_path / "dotenv_user.py").write_text(
+        "import os\nfrom splatbench.methods.physics.baselines import Median\n"
+        f"os.environ['MLFLOW_TRACKING_URI'] = 'sqlite:///{tmp_path}/theirs.db'\nclass Mine(Median): pass\n"
+    )
+    setting = f"methods.extra={{use: '{tmp_path}/dotenv_user.py:Mine', kilograms: 1}}"
+    subprocess.run([BIN / "bench", "run", protocol, "--set", setting], check=True, capture_output=True)
+    with closing(sqlite3.connect(tmp_path / "theirs.db")) as store:
+        assert store.execute("SELECT count(*) FROM runs WHERE status = 'FINISHED'").fetchone()[0] > 1
 
 
 def test_a_remote_server_gets_the_runs_that_it_missed(bench, protocol, tmp_path, monkeypatch, started, empty_store):

@@ -1,5 +1,6 @@
 """Opening several runs as one."""
 
+import re
 import shutil
 
 import pytest
@@ -29,6 +30,8 @@ def test_a_protocols_name_stands_for_its_newest_run(run_masses, bench, workspace
     run_masses("elsewhere", TRUTH, {"one": [1, 2, 3], "two": [2, 2, 2]}, name="my trial")
     first, second = (bench("run", tmp_path / "protocol.yaml", f"--set=scoring.clamp_kg=[1, {top}]") for top in (9, 2))
     bench("run", tmp_path / "protocol.yaml", "--set=name=my trial-2")
+    # As a clock in a zone further east would have named it.
+    shutil.copytree(first.folder, re.sub(r"-\d{8}-", "-29991231-", str(first.folder)))
     for command in (["table"], ["compare", "--baseline", "one"]):
         named = bench(*command, "my trial")
         assert named.out == bench(*command, second.folder).out != bench(*command, first.folder).out
