@@ -33,7 +33,7 @@ from splatbench.reports import page
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-PROGRAMS = "bench|python3?|pip|pytest|make|docker|apptainer|sbatch|git|curl|wget|uv|conda|ruff|export|source"
+PROGRAMS = r"bench|python3?|pip|pytest|make|docker|apptainer|sbatch|git|curl|wget|uv|conda|ruff|export(?= \w+=)|source"
 COMMAND = re.compile(rf"(\w+=\S* +)*({PROGRAMS}) +\S")
 NEEDS = {
     r"^bench (run|score) lifter-(paper|ablations)": "ScanNet++",

@@ -24,6 +24,7 @@ SAMPLES = Path(__file__).parents[2] / "docs/examples"
 SIMULATED = {"test": {"dataset": "synthetic-objects", "count": 4, "views": 3, "size": 64}}
 PLUGIN = """
 from splatbench.methods.contract import Method
+from splatbench.methods.observers.contract import TRUE_OBSERVATIONS
 from splatbench.methods.physics.contract import *
 
 class Ladder(Method):
